@@ -1,0 +1,43 @@
+"""When work must stop: at a time limit, or on request."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from rulehide.core.errors import Stopped
+
+
+class Deadline:
+    """Shared between threads. A deadline made by `within` also ends when its parent does."""
+
+    def __init__(self, seconds: float | None = None, parent: Deadline | None = None) -> None:
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+        self._parent = parent
+        self._interrupted = False
+
+    def within(self, seconds: float | None = None) -> Deadline:
+        return Deadline(seconds, self)
+
+    def interrupt(self) -> None:
+        """Safe to call from a signal handler."""
+        self._interrupted = True
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interrupted or (self._parent is not None and self._parent.interrupted)
+
+    @property
+    def remaining(self) -> float:
+        if self._interrupted:
+            return 0.0
+        own = max(0.0, self._end - time.monotonic())
+        return own if self._parent is None else min(own, self._parent.remaining)
+
+    @property
+    def passed(self) -> bool:
+        return self.remaining == 0
+
+    def check(self) -> None:
+        if self.passed:
+            raise Stopped("interrupted" if self.interrupted else "the time limit was reached")

@@ -1,0 +1,35 @@
+"""The exceptions that rulehide raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input, or input past a stated limit. The message names the cause."""
+
+
+class InternalError(RuntimeError):
+    """Two parts that must agree did not, or a solver failed. No result can be trusted."""
+
+
+class Stopped(Exception):
+    """The time limit passed, or the user interrupted, before a step could finish."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that points from a misspelt word to the known ones."""
+    choices = list(known)
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = [by_lower_case[match] for match in get_close_matches(word.lower(), by_lower_case, cutoff=0.5)]
+    if close:
+        return f"Did you mean {' or '.join(map(repr, close))}?"
+    return f"Choose from {', '.join(map(repr, choices[:12]))}{', ...' if len(choices) > 12 else '.'}"
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> str:
+    """The choice that `value` names, in any letter case."""
+    known = list(choices)
+    word = str(value).strip().lower()
+    if word not in known:
+        raise InputError(f"{name} cannot be {value!r}. {nearest(word, known)}")
+    return word

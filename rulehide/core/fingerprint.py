@@ -1,0 +1,38 @@
+"""The hash that ties a solution or a certificate to its table and problem. Stored files depend on it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+import numpy as np
+
+from rulehide.core.sheet import MISSING, Column
+from rulehide.core.table import Table
+
+
+def fingerprint(table: Table, settings: Mapping[str, object]) -> str:
+    encoding = table.encoding
+    description = {
+        **settings,
+        "class": table.classes.name,
+        "attributes": [[attribute.name, attribute.values] for attribute in table.attributes],
+        "missing": [encoding.missing, sorted(set(encoding.missing_values))],
+    }
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for column in table.sheet.columns:
+        if column.name not in encoding.drop:
+            digest.update(_column_digest(column))
+    return digest.hexdigest()
+
+
+def _column_digest(column: Column) -> bytes:
+    """The same for the same cells, however a reader numbered the values."""
+    used = np.zeros(len(column.values) + 1, dtype=bool)
+    used[column.codes] = True
+    values = sorted(column.values[code] for code in np.flatnonzero(used[:MISSING]))
+    rank = {value: at for at, value in enumerate(values, start=1)}
+    width = "<u1" if len(values) < 2**8 else "<u4"
+    recode = np.array([*(rank.get(value, 0) for value in column.values), 0], dtype=width)
+    digest = hashlib.sha256(json.dumps([column.name, values]).encode())
+    digest.update(recode[column.codes].data)
+    return digest.digest()

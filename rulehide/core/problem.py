@@ -1,0 +1,214 @@
+"""A validated hiding problem."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rulehide.core.encoding import encode
+from rulehide.core.errors import InputError, require_choice
+from rulehide.core.fingerprint import fingerprint
+from rulehide.core.rule import MinedRule, Rule
+from rulehide.core.rule_text import predicted_column, resolve_rule
+from rulehide.core.sheet import Sheet
+from rulehide.core.table import Encoding, Table
+from rulehide.core.thresholds import (
+    Amount,
+    Number,
+    Threshold,
+    read_budget,
+    read_confidence,
+    read_support,
+    read_weight,
+    read_whole,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RuleLike = str | Rule | MinedRule
+
+SCOPES = ("any", "supporting")
+SUPPORT_BASES = ("released", "original")
+HIDING_WAYS = ("support", "either")
+MAX_WEIGHT_UNITS = 10**6
+
+
+class Problem:
+    """A table, its mining thresholds, and what must be hidden. The arguments mirror the instance file.
+
+    Raises InputError for anything that cannot be meant. An encoded `Table` is used as it is.
+    """
+
+    def __init__(
+        self,
+        data: pd.DataFrame | Sheet | Table,
+        *,
+        min_support: Number,
+        min_confidence: Number,
+        sensitive: RuleLike | Iterable[RuleLike] = (),
+        class_column: str | None = None,
+        support_of: str = "released",
+        max_length: int | None = None,
+        scope: str = "any",
+        max_removed: Number | None = None,
+        lost_weight: Number = 1,
+        ghost_weight: Number = 1,
+        rule_weights: Mapping[Any, Number] | None = None,
+        keep_rules: RuleLike | Iterable[RuleLike] = (),
+        keep_rows: Iterable[int] = (),
+        hide_below: Number | None = None,
+        hide_by: str = "support",
+        ignore: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        missing: str = "no-item",
+        missing_values: Sequence[str] = ("", "?"),
+        bins: Mapping[str, int | Sequence[Number]] | None = None,
+    ) -> None:
+        self.min_support = read_support("min_support", min_support)
+        self.min_confidence = read_confidence(min_confidence)
+        self.support_of = require_choice("support_of", support_of, SUPPORT_BASES)
+        self.max_length = None if max_length is None else read_whole("max_length", max_length, 1)
+        self.scope = require_choice("scope", scope, SCOPES)
+        self.max_removed = None if max_removed is None else read_budget("max_removed", max_removed)
+        self.lost_weight = read_weight("lost_weight", lost_weight)
+        self.ghost_weight = read_weight("ghost_weight", ghost_weight)
+        self.hide_below = None if hide_below is None else read_support("hide_below", hide_below)
+        self.hide_by = require_choice("hide_by", hide_by, HIDING_WAYS)
+        hidden = _listed(sensitive)
+        encoding = Encoding(class_column, ignore, drop, missing, missing_values, bins or {})
+        self.table = as_table(data, encoding, hidden)
+        self.sensitive = self._resolved(hidden)
+        self.keep_rules = self._resolved(_listed(keep_rules))
+        self.keep_rows = self._rows_of_table(keep_rows)
+        self.rule_weights = {
+            self._resolved(_listed(rule))[0]: read_weight(f"The weight of {rule}", weight)
+            for rule, weight in (rule_weights or {}).items()
+        }
+        self._check_consistency()
+
+    def replace(self, **changes: Any) -> Problem:
+        """The same table with other mining, hiding or cost settings."""
+        return Problem(self.table, **{**self.settings, **changes})
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every argument but those that describe the table."""
+        names = (
+            "min_support min_confidence support_of max_length sensitive scope max_removed lost_weight "
+            "ghost_weight rule_weights keep_rules keep_rows hide_below hide_by"
+        )
+        return {name: getattr(self, name) for name in names.split()}
+
+    @cached_property
+    def support_threshold(self) -> Threshold:
+        return self._threshold(self.min_support)
+
+    @cached_property
+    def hiding_thresholds(self) -> tuple[Threshold, ...]:
+        """A rule hidden by support is below every one of these."""
+        if self.hide_below is None:
+            return (self.support_threshold,)
+        lower = self._threshold(self.hide_below)
+        # A count and a share can cross as the release shrinks, so then both apply.
+        return (
+            (lower,) if lower.is_share == self.support_threshold.is_share else (lower, self.support_threshold)
+        )
+
+    @cached_property
+    def budget(self) -> int:
+        """The most rows that may go. One row always stays."""
+        rows = self.table.rows
+        if self.max_removed is None:
+            return rows - 1
+        share = isinstance(self.max_removed, Fraction)
+        return min(rows - 1, math.floor(self.max_removed * (rows if share else 1)))
+
+    @cached_property
+    def cost_unit(self) -> Fraction:
+        """The largest number of which every weight, and so every cost, is a whole multiple."""
+        weights = self._weights()
+        numerator = math.gcd(*(weight.numerator for weight in weights))
+        return Fraction(numerator or 1, math.lcm(*(weight.denominator for weight in weights)))
+
+    @cached_property
+    def sha256(self) -> str:
+        """Covers the table's values and the problem, but no path or line ending."""
+        return fingerprint(
+            self.table,
+            {
+                "support": _tagged(self.support_threshold),
+                "hiding": [_tagged(threshold) for threshold in self.hiding_thresholds],
+                "hide_by": self.hide_by,
+                "confidence": str(self.min_confidence),
+                "max_length": self.max_length,
+                "sensitive": sorted(rule.text for rule in self.sensitive),
+                "scope": self.scope,
+                "budget": self.budget,
+                "weights": [str(self.lost_weight), str(self.ghost_weight)],
+                "rule_weights": {rule.text: str(weight) for rule, weight in self.rule_weights.items()},
+                "keep_rules": sorted(rule.text for rule in self.keep_rules),
+                "keep_rows": self.keep_rows,
+            },
+        )
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self.table.rows} rows, {len(self.sensitive)} sensitive rules, scope {self.scope}>"
+
+    def _threshold(self, amount: Amount) -> Threshold:
+        threshold = Threshold(amount)
+        return Threshold(threshold.at(self.table.rows)) if self.support_of == "original" else threshold
+
+    def _weights(self) -> list[Fraction]:
+        return [self.lost_weight, self.ghost_weight, *self.rule_weights.values()]
+
+    def _resolved(self, rules: list[str | Rule]) -> tuple[Rule, ...]:
+        return tuple(dict.fromkeys(resolve_rule(rule, self.table) for rule in rules))
+
+    def _rows_of_table(self, rows: Iterable[int]) -> tuple[int, ...]:
+        wanted = list(rows)
+        found: list[int] = self.table.row_numbers[self.table.positions(wanted)].tolist()
+        if set_aside := set(wanted) - set(found):
+            raise InputError(f"Row {min(set_aside)} cannot be kept: it is set aside as incomplete.")
+        return tuple(found)
+
+    def _check_consistency(self) -> None:
+        rows = self.table.rows
+        hiding, mining = self.hiding_thresholds[0], self.support_threshold
+        both_shares = hiding.is_share and mining.is_share
+        if hiding.amount > mining.amount if both_shares else hiding.at(rows) > mining.at(rows):
+            raise InputError(
+                f"hide_below ({hiding.at(rows)} rows) is above min_support ({mining.at(rows)} rows), "
+                "so a sensitive rule could still be mined. Lower it."
+            )
+        if max(self._weights()) / self.cost_unit > MAX_WEIGHT_UNITS:
+            raise InputError(
+                f"The weights are too fine to compare exactly: the largest may be at most {MAX_WEIGHT_UNITS:,} "
+                "times their greatest common divisor. Round them to fewer digits."
+            )
+
+
+def as_table(
+    data: pd.DataFrame | Sheet | Table, encoding: Encoding, rules: Sequence[str | Rule] = ()
+) -> Table:
+    """Encodes `data`. Without a class column, it is the one that `rules` predict, else the last."""
+    if isinstance(data, Table):
+        return data
+    if not isinstance(data, Sheet) and not hasattr(data, "iloc"):
+        raise InputError(f"The table must be a pandas DataFrame, not {type(data).__name__}.")
+    sheet = data if isinstance(data, Sheet) else Sheet.from_frame(data)
+    if encoding.class_column is None:
+        encoding = Encoding(**{**vars(encoding), "class_column": predicted_column(rules, sheet)})
+    return encode(sheet, encoding)
+
+
+def _listed(rules: RuleLike | Iterable[RuleLike]) -> list[str | Rule]:
+    several = [rules] if isinstance(rules, RuleLike) else rules
+    return [rule.rule if isinstance(rule, MinedRule) else rule for rule in several]
+
+
+def _tagged(threshold: Threshold) -> str:
+    return f"{'share' if threshold.is_share else 'count'} {threshold.amount}"

@@ -1,0 +1,68 @@
+"""Rules, by name for people and by number for algorithms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`conditions` are (column, value) pairs in the table's column order."""
+
+    conditions: tuple[tuple[str, str], ...]
+    class_column: str
+    label: str
+
+    @property
+    def text(self) -> str:
+        conditions = " & ".join(f"{column}={value}" for column, value in self.conditions)
+        return f"{conditions} -> {self.class_column}={self.label}"
+
+    def __str__(self) -> str:
+        return self.text
+
+    def specialises(self, other: "Rule") -> bool:
+        return self.label == other.label and set(other.conditions) < set(self.conditions)
+
+
+class CodedRule(NamedTuple):
+    """A rule in one table's numbering: ascending item numbers, and a class number."""
+
+    items: tuple[int, ...]
+    label: int
+
+    def generalisations(self) -> Iterator["CodedRule"]:
+        for length in range(1, len(self.items)):
+            for items in combinations(self.items, length):
+                yield CodedRule(items, self.label)
+
+    def specialises(self, other: "CodedRule") -> bool:
+        return self.label == other.label and set(other.items) < set(self.items)
+
+
+class Counts(NamedTuple):
+    """How many rows support and oppose a rule."""
+
+    support: int
+    opponents: int
+
+    @property
+    def confidence(self) -> float | None:
+        """None when no row matches the conditions."""
+        matches = self.support + self.opponents
+        return self.support / matches if matches else None
+
+
+@dataclass(frozen=True)
+class MinedRule:
+    rule: Rule
+    support: int
+    confidence: float
+
+    @property
+    def text(self) -> str:
+        return self.rule.text
+
+    def __str__(self) -> str:
+        return self.text
