@@ -1,0 +1,14 @@
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with the real tables (`data/uci`, `data/formats`), which the project does not ship."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the real tables are not beside the checkout")
+    return SHARED
