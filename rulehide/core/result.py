@@ -51,6 +51,17 @@ class RuleChange:
         return self.text
 
 
+@dataclass(frozen=True)
+class CertifiedBound:
+    """What a certificate proves: that no sanitization costs less than `bound` or, with None, that none exists."""
+
+    bound: Fraction | None
+
+    @property
+    def infeasible(self) -> bool:
+        return self.bound is None
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """The verifier's account of one released table."""
@@ -77,6 +88,7 @@ class Evaluation:
     """A sentence for each reason that this is no sanitization, or that a claim about it is wrong."""
     notes: tuple[str, ...] = ()
     optimality: Optimality = "unchecked"
+    certified_bound: CertifiedBound | None = None
 
     @property
     def valid(self) -> bool:
@@ -121,6 +133,7 @@ class Result:
     notes: tuple[str, ...] = ()
     conflict: tuple[str, ...] = ()
     """When infeasible: requirements that cannot hold together."""
+    certified_bound: CertifiedBound | None = None
 
     @property
     def cost(self) -> int | float | None:

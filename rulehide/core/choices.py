@@ -1,0 +1,7 @@
+"""The names that select a solver, a warm start or a technique."""
+
+HEURISTICS = ("lsa", "nlsa", "tr-a", "tr-s")
+WARM_STARTS = ("best", *HEURISTICS, "none")
+BACKENDS = ("cpsat", "cbc", "highs")
+SOLVERS = ("auto", *BACKENDS, "exhaustive", "natwichai", *(f"{name}-removal" for name in HEURISTICS))
+TECHNIQUES: tuple[str, ...] = ()
