@@ -1,0 +1,106 @@
+"""The `rulehide` command. Only the chosen command's module is imported, so help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from rulehide import __version__
+from rulehide.cli.interrupts import interrupted_by_signals
+from rulehide.cli.output import Exit, complain, flush
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InputError, InternalError, Stopped, nearest
+
+COMMANDS = {
+    "example": "Write a small, ready instance to try.",
+    "init": "Write a commented instance file for a table.",
+    "mine": "List the general rules, in text that --hide accepts.",
+    "solve": "Find the optimal sanitization, verify it, and report.",
+    "frontier": "List every best trade-off between rows removed and cost.",
+    "verify": "Check a solution, another method's answer, or a claimed optimum.",
+    "certify": "Write a proof of a solution's optimality that needs no solver to check.",
+    "export": "Write the integer program (.lp, .mps) or the resolved problem (.json).",
+    "reconstruct": "Hide rules by rebuilding the table, with LSA or a published baseline.",
+    "bench": "Run instances against solvers or your own methods.",
+    "experiment": "Run a grid of experiments from a file.",
+}
+EPILOG = """\
+To start:  rulehide example demo && rulehide solve demo/staff.toml
+For a command's flags:  rulehide COMMAND --help
+
+Exit codes: 0 success, 1 internal failure, 2 bad input, 3 infeasible,
+4 nothing found within the limits, 5 rejected by verify."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit code."""
+    deadline = Deadline()
+    try:
+        with interrupted_by_signals(deadline):
+            return int(_run(list(sys.argv[1:] if argv is None else argv), deadline))
+    except SystemExit as stop:  # argparse has printed the help or the mistake
+        return int(stop.code or 0)
+    except InputError as error:
+        return _fail(Exit.BAD_INPUT, f"error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(Exit.BAD_INPUT, f"error: {place}{error.strerror or error}")
+    except (Stopped, KeyboardInterrupt) as stop:
+        return _fail(Exit.NOTHING_FOUND, f"stopped: {str(stop) or 'interrupted'}")
+    except MemoryError:
+        return _fail(Exit.NOTHING_FOUND, "stopped: out of memory. Raise min_support, or set max_length.")
+    except InternalError as error:
+        return _fail(Exit.INTERNAL, f"internal failure: {error}")
+    finally:
+        flush()
+
+
+def _run(words: list[str], deadline: Deadline) -> int:
+    if not words or words[0].startswith("-"):
+        overview = _overview()
+        overview.parse_args(words)
+        overview.print_help(sys.stderr)
+        return Exit.BAD_INPUT
+    name = words[0]
+    if name not in COMMANDS:
+        raise InputError(f"There is no command {name!r}. {nearest(name, COMMANDS)}")
+    command = import_module(f"rulehide.cli.commands.{name}")
+    parser = _CommandParser(prog=f"rulehide {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    parser.set_defaults(words=words)
+    code: int = command.run(parser.parse_command(words[1:]), deadline)
+    return code
+
+
+class _CommandParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # The usual usage block would bury the cause under forty flags.
+        raise InputError(f"{message}\nSee: {self.prog} --help")
+
+    def parse_command(self, words: list[str]) -> argparse.Namespace:
+        args, unknown = self.parse_known_intermixed_args(words)
+        if flags := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
+            self.error(f"There is no flag {flags[0]}. {nearest(flags[0], self._option_string_actions)}")
+        if unknown:
+            self.error(f"Did not expect {unknown[0]!r}. Put a rule, or a name with spaces, in quotes.")
+        return args
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rulehide",
+        description="Hide sensitive class-association rules by removing rows, with proved least side effects.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"rulehide {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser
+
+
+def _fail(code: Exit, message: str) -> int:
+    complain(message)
+    return int(code)

@@ -1,0 +1,33 @@
+"""Numbers and users' text, as every report prints them."""
+
+import re
+from fractions import Fraction
+
+# Control characters, and the marks that reorder text, would let a value rewrite the screen.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: object) -> str:
+    """One line, in which a line break or a terminal escape shows as its Python escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], str(text))
+
+
+def number(value: Fraction | float) -> str:
+    return f"{int(value):,}" if value == int(value) else f"{float(value):,}"
+
+
+def percent(share: Fraction | float | None, digits: int = 1) -> str:
+    return "-" if share is None else f"{float(share):.{digits}%}"
+
+
+def exact_percent(share: Fraction) -> str:
+    """A threshold, with all the digits that the user gave."""
+    return f"{number(share * 100)}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
