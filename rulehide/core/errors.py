@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad input, or input past a stated limit. The message names the cause."""
 
 
+class TooManyRules(InputError):
+    def __init__(self, limit: int = 0) -> None:
+        super().__init__(limit)
+
+    def __str__(self) -> str:
+        return f"Mining meets more than {self.args[0]:,} rules. Raise min_support, or set max_length."
+
+
 class InternalError(RuntimeError):
     """Two parts that must agree did not, or a solver failed. No result can be trusted."""
 

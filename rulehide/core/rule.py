@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
+MAX_RULES = 500_000
+"""The most interesting rules that mining holds at once, general or not."""
+
 
 @dataclass(frozen=True)
 class Rule:
