@@ -18,6 +18,9 @@ class ValueCounters:
         """The counters of one attribute, by value index: a view of `of_item`."""
         return self.of_item[self._first_item[at] : self._first_item[at + 1]]
 
+    def add(self, patterns: Ints, counts: Ints) -> None:
+        self.of_item += self._tally(self._table.patterns[patterns], counts)
+
     def remove(self, patterns: Ints, counts: Ints) -> None:
         """Takes away `counts[i]` rows of the pattern numbered `patterns[i]`."""
         self.of_item -= self._tally(self._table.patterns[patterns], counts)

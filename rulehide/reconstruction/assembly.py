@@ -1,0 +1,68 @@
+"""Turns output rows back into the user's columns. Every cell is a copy of a cell of D in the same column."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rulehide.core.arrays import Ints
+from rulehide.core.sheet import Column, Sheet
+from rulehide.core.table import Table
+from rulehide.reconstruction.groups import GENERATED, Batch
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Assembly:
+    """Copying cells keeps a column's spelling and type, and gives a binned column a real number."""
+
+    def __init__(self, table: Table, batch: Batch, rng: np.random.Generator) -> None:
+        self._table = table
+        generated = batch.sources == GENERATED
+        sources = table.row_numbers[batch.sources] - 1
+        source_patterns = table.pattern_of_row[batch.sources]
+        coded = {a.name: (table.patterns[:, at], batch.cells[:, at]) for at, a in enumerate(table.attributes)}
+        coded[table.classes.name] = table.labels, batch.labels
+        self._donors: dict[str, Ints] = {}
+        edited = np.zeros(len(sources), dtype=bool)
+        for name in table.sheet.names:
+            if name in table.encoding.drop:
+                continue
+            # An ignored column counts as one value, so any row may lend its cell to a generated row.
+            of_pattern, wanted = coded.get(name) or (np.zeros_like(table.labels), np.zeros_like(sources))
+            changed = generated | (of_pattern[source_patterns] != wanted)
+            edited |= changed & ~generated
+            self._donors[name] = sources
+            if changed.any():
+                holders = _holders(of_pattern[table.pattern_of_row], wanted[changed], rng)
+                self._donors[name] = sources.copy()
+                self._donors[name][changed] = table.row_numbers[holders] - 1
+        self.edited_rows = int(edited.sum())
+        columns = [column for column in table.sheet.columns if column.name in self._donors]
+        self.sheet = Sheet(
+            tuple(Column(c.name, c.values, c.codes[self._donors[c.name]]) for c in columns), "the output"
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """A caller's columns and dtypes, with a fresh index."""
+        import pandas as pd
+
+        original = self._table.sheet
+        if not isinstance(original.origin, pd.DataFrame):
+            return self.sheet.to_frame(np.arange(self.sheet.rows)).reset_index(drop=True)
+        columns = [
+            original.origin.iloc[self._donors[name], at].reset_index(drop=True)
+            for at, name in enumerate(original.names)
+            if name in self._donors
+        ]
+        return pd.concat(columns, axis=1)
+
+
+def _holders(value_of_row: Ints, wanted: Ints, rng: np.random.Generator) -> Ints:
+    """For each wanted value, a random place in D that holds it."""
+    slots = (value_of_row + 1).astype(np.min_scalar_type(int(value_of_row.max()) + 1))
+    counts = np.bincount(slots)
+    firsts = np.cumsum(counts) - counts
+    return np.argsort(slots, kind="stable")[firsts[wanted + 1] + rng.integers(counts[wanted + 1])]

@@ -1,0 +1,118 @@
+"""LSA and its three variations: the output is drawn from the supporters of the non-sensitive rules."""
+
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+
+from rulehide.core.arrays import Ints
+from rulehide.core.deadline import Deadline
+from rulehide.core.rule import CodedRule
+from rulehide.core.table import Table
+from rulehide.heuristics.counters import ValueCounters
+from rulehide.reconstruction.editing import Editor, Held
+from rulehide.reconstruction.groups import Batch, Group, supporting_any
+from rulehide.reconstruction.shares import round_robin, spread
+
+CLEAN = -1
+
+
+class Drawer:
+    def __init__(
+        self,
+        table: Table,
+        sensitive: Sequence[CodedRule],
+        method: str,
+        counters: str,
+        seed: int,
+        deadline: Deadline,
+    ) -> None:
+        self._table, self._sensitive, self._method, self._deadline = table, sensitive, method, deadline
+        self._rng = Random(seed) if method == "nlsa" else None
+        self._counters = ValueCounters(table)
+        self._items = np.array(table.items).reshape(-1, 2)
+        held_in_table = self._counters.of_item > 0
+        self._values = [
+            np.flatnonzero(held_in_table & (self._items[:, 0] == at)) for at in range(len(table.attributes))
+        ]
+        self._accumulates = counters == "supporters"
+        if self._accumulates:
+            self._counters.of_item[:] = 0
+        self._named = frozenset(item for rule in sensitive for item in rule.items)
+        self._kinds, self._kind_of_pattern = self._kinds_of_sensitive_row()
+        self._editors: dict[tuple[int, Held], Editor] = {}
+        self._rows_by_pattern = np.argsort(table.pattern_of_row, kind="stable")
+        self._ends = np.cumsum(table.counts)
+
+    def can_supply(self, group: Group) -> bool:
+        return any(map(len, self._usable(group)))
+
+    def rows(self, group: Group, quota: int) -> Batch:
+        table = self._table
+        if self._accumulates:
+            supporters = group.patterns(table)
+            self._counters.add(supporters, table.counts[supporters])
+        sources = self._pool(group, quota)
+        patterns = table.pattern_of_row[sources]
+        cells = table.patterns[patterns]
+        self._edit(group, cells, self._kind_of_pattern[patterns])
+        turns = round_robin(len(sources), quota) if quota else sources
+        return Batch(cells[turns], table.labels[patterns][turns], sources[turns])
+
+    def _pool(self, group: Group, quota: int) -> Ints:
+        """The supporters that reach the output, in table order."""
+        clean, editable = self._usable(group)
+        if self._method != "tr-s":
+            return np.sort(self._at_most(quota, np.union1d(clean, editable)))
+        kept = self._at_most(quota, clean)
+        return np.sort(np.concatenate([kept, self._at_most(quota - len(kept), editable)]))
+
+    def _usable(self, group: Group) -> tuple[Ints, Ints]:
+        """The supporters' patterns that need no edit, and those that this method can edit."""
+        patterns = group.patterns(self._table)
+        kinds = self._kind_of_pattern[patterns]
+        editor = self._editor(group)
+        present = [] if self._method == "tr-a" else np.unique(kinds[kinds != CLEAN]).tolist()
+        editable = [kind for kind in present if editor.can_edit(self._kinds[kind])]
+        return patterns[kinds == CLEAN], patterns[np.isin(kinds, editable)]
+
+    def _at_most(self, count: int, patterns: Ints) -> Ints:
+        """Places in D of rows with these patterns: all, or `count` spread evenly over the patterns."""
+        ends = np.cumsum(self._table.counts[patterns])
+        size = int(ends[-1]) if len(ends) else 0
+        ranks = spread(size, min(size, count))
+        which = np.searchsorted(ends, ranks, side="right")
+        places: Ints = self._rows_by_pattern[self._ends[patterns[which]] - ends[which] + ranks]
+        return places
+
+    def _edit(self, group: Group, cells: Ints, kinds: Ints) -> None:
+        editor, counters = self._editor(group), self._counters.of_item
+        dirty = np.flatnonzero(kinds != CLEAN)
+        rows, items = [], []
+        for row, kind in zip(dirty.tolist(), kinds[dirty].tolist(), strict=True):
+            if row % 1024 == 0:
+                self._deadline.check()
+            for item in editor.edit(self._kinds[kind], counters, self._rng):
+                rows.append(row)
+                items.append(item)
+        cells[rows, self._items[items, 0]] = self._items[items, 1]
+
+    def _editor(self, group: Group) -> Editor:
+        label, locked = key = group.rule.label, self._named.intersection(group.rule.items)
+        if key not in self._editors:
+            sensitive = [frozenset(rule.items) for rule in self._sensitive if rule.label == label]
+            self._editors[key] = Editor(self._table, sensitive, locked, self._values, self._deadline)
+        return self._editors[key]
+
+    def _kinds_of_sensitive_row(self) -> tuple[list[Held], Ints]:
+        """Rows that hold the same of the sensitive rules' items have the same valid edits."""
+        table, named = self._table, np.array(sorted(self._named))
+        dirty = np.flatnonzero(supporting_any(table, table.patterns, table.labels, self._sensitive))
+        holds = np.column_stack([table.matching([item])[dirty] for item in named])
+        packed = np.packbits(holds, axis=1)
+        _, firsts, kinds = np.unique(
+            packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        kind_of_pattern = np.full(len(table.patterns), CLEAN)
+        kind_of_pattern[dirty] = kinds
+        return [frozenset(named[holds[first]].tolist()) for first in firsts], kind_of_pattern

@@ -1,0 +1,55 @@
+"""Rules that the user brings, in a file or a list."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from rulehide.core.errors import InputError, nearest
+from rulehide.core.problem import RuleLike
+from rulehide.core.rule import MinedRule, Rule
+from rulehide.core.rule_text import resolve_rule
+from rulehide.core.table import Table
+from rulehide.reconstruction.rule_list import RuleList
+
+_DEFAULT_RULE = re.compile(r"\s*(?:->|=>)\s*(?P<then>.+?)(?:\s+\([\d.eE]+/[\d.eE]+\))?\s*")
+
+
+def given_rules(table: Table, source: str | os.PathLike[str] | Iterable[RuleLike]) -> RuleList:
+    """A rule with no conditions, such as JRip's ` => play=yes (9.0/0.0)`, is the default rule."""
+    if not isinstance(source, str | os.PathLike):
+        default = [f"-> {source.default}"] if isinstance(source, RuleList) and source.default else []
+        return _resolved(table, [*plain_rules(source), *default], "the given rules")
+    from rulehide.formats.rule_files import read_rule_texts
+
+    path = Path(source)
+    if not path.is_file():
+        raise InputError(f"The rules must be ripper, general or a file, and there is no file {path}.")
+    return _resolved(table, read_rule_texts(path), str(path))
+
+
+def plain_rules(rules: RuleLike | Iterable[RuleLike]) -> list[str | Rule]:
+    several = [rules] if isinstance(rules, RuleLike) else rules
+    return [rule.rule if isinstance(rule, MinedRule) else rule for rule in several]
+
+
+def _resolved(table: Table, rules: Iterable[str | Rule], source: str) -> RuleList:
+    coded, defaults = [], set()
+    try:
+        for rule in rules:
+            if default := _DEFAULT_RULE.fullmatch(str(rule)):
+                defaults.add(_label(default["then"], table))
+            else:
+                coded.append(table.code(resolve_rule(rule, table)))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if len(defaults) > 1:
+        raise InputError(f"{source}: there are default rules for several classes. Give one rule list.")
+    return RuleList(table, tuple(dict.fromkeys(coded)), min(defaults, default=None), source)
+
+
+def _label(text: str, table: Table) -> int:
+    for label, value in enumerate(table.classes.values):
+        if text in (value, f"{table.classes.name}={value}", f"{table.classes.name} = {value}"):
+            return label
+    raise InputError(f"The default rule's {text!r} is no class. {nearest(text, table.classes.values)}")

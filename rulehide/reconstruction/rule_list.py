@@ -1,0 +1,83 @@
+"""The rules R of a table, in the order in which they classify."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rulehide.core.arrays import Bools
+from rulehide.core.rule import CodedRule, Counts, MinedRule, Rule
+from rulehide.core.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """Iterating gives the rules that have conditions, each counted over the whole table."""
+
+    table: Table = field(repr=False)
+    coded: tuple[CodedRule, ...] = field(repr=False)
+    default_label: int | None = field(repr=False)
+    source: str
+    sampled_rows: int | None = None
+    """The size of the sample that the rules were learned from, when that was not the whole table."""
+
+    def __iter__(self) -> Iterator[MinedRule]:
+        return iter(self.rules)
+
+    def __len__(self) -> int:
+        return len(self.coded)
+
+    def __getitem__(self, position: int) -> MinedRule:
+        return self.rules[position]
+
+    @cached_property
+    def rules(self) -> list[MinedRule]:
+        counted = ((rule, count_rule(self.table, rule)) for rule in self.coded)
+        return [MinedRule(self.table.name(rule), c.support, c.confidence or 0.0) for rule, c in counted]
+
+    @property
+    def default(self) -> str | None:
+        """The class that the default rule predicts, if the list has one."""
+        return None if self.default_label is None else self.table.classes.values[self.default_label]
+
+    @property
+    def default_counts(self) -> Counts:
+        """The uncovered rows of the default class, and of the others."""
+        return _counts(self.table, self.uncovered, self.default_label)
+
+    @cached_property
+    def uncovered(self) -> Bools:
+        """The patterns that meet the conditions of no rule."""
+        uncovered = np.ones(len(self.table.patterns), dtype=bool)
+        for rule in self.coded:
+            uncovered &= ~self.table.matching(rule.items)
+        return uncovered
+
+    def classifies_rightly(self, table: Table) -> Bools:
+        """By pattern of `table`. The first matching rule decides; then the default, or the largest class."""
+        largest = int(np.bincount(self.table.labels, self.table.counts).argmax())
+        fallback = self.table.classes.values[largest] if self.default is None else self.default
+        predicted = np.full(len(table.patterns), table.classes.values.index(fallback))
+        for rule in reversed(self.named):
+            items, label = table.code(rule)
+            predicted[table.matching(items)] = label
+        right: Bools = predicted == table.labels
+        return right
+
+    @cached_property
+    def named(self) -> list[Rule]:
+        return [self.table.name(rule) for rule in self.coded]
+
+
+def count_rule(table: Table, rule: CodedRule) -> Counts:
+    return _counts(table, table.matching(rule.items), rule.label)
+
+
+def _counts(table: Table, matching: Bools, label: int | None) -> Counts:
+    patterns = np.flatnonzero(matching)
+    counts = table.counts[patterns]
+    support = int(counts[table.labels[patterns] == label].sum())
+    return Counts(support, int(counts.sum()) - support)

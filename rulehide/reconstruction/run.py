@@ -1,0 +1,141 @@
+"""The public function: learn, rebuild, check, and learn again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulehide.core.deadline import Deadline
+from rulehide.core.encoding import encode
+from rulehide.core.errors import InputError, InternalError, require_choice
+from rulehide.core.problem import Problem, RuleLike
+from rulehide.core.rule import Rule
+from rulehide.core.rule_text import resolve_rule
+from rulehide.core.sheet import Sheet
+from rulehide.core.table import Table
+from rulehide.reconstruction.assembly import Assembly
+from rulehide.reconstruction.given import plain_rules
+from rulehide.reconstruction.rebuilding import GENERATING_METHODS, rebuild
+from rulehide.reconstruction.result import Reconstruction, compare
+from rulehide.reconstruction.rule_list import RuleList
+from rulehide.reconstruction.sources import LEARNERS, Learner, Source, classes_by_size, table_and_thresholds
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METHODS = ("lsa", "nlsa", "tr-a", "tr-s", *GENERATING_METHODS)
+COUNTERS = ("table", "supporters")
+
+
+def reconstruct(
+    data: pd.DataFrame | Sheet | Table | Problem,
+    sensitive: RuleLike | Iterable[RuleLike] | None = None,
+    *,
+    method: str = "lsa",
+    rules: Source = "ripper",
+    prune: bool = True,
+    seed: int = 0,
+    counters: str = "table",
+    relearn: str | None = None,
+    keep_class_order: bool = False,
+    learn_from: int | None = None,
+    deadline: Deadline | None = None,
+    **arguments: Any,
+) -> Reconstruction:
+    """Builds a table of the same size from the non-sensitive rules, in which no row supports a sensitive one.
+
+    `rules` is "ripper", "general", a file, or a list of rules. `relearn` is the learner run on the output:
+    "general" for general rules, else "ripper". `arguments` are Problem's for the table (`class_column`,
+    `ignore`, `drop`, `missing`, `missing_values`, `bins`) and the miner (`min_support`, `min_confidence`,
+    `max_length`). A Problem brings its own, and its sensitive rules. Bad input raises InputError.
+    """
+    started = time.perf_counter()
+    method = require_choice("method", method, METHODS)
+    counters = require_choice("counters", counters, COUNTERS)
+    relearn = None if relearn is None else require_choice("relearn", relearn, LEARNERS)
+    if sensitive is None:
+        sensitive = data.sensitive if isinstance(data, Problem) else ()
+    if not (named := plain_rules(sensitive)):
+        raise InputError("Name at least one sensitive rule (--hide).")
+    table, thresholds = table_and_thresholds(data, named, arguments)
+    hidden = list(dict.fromkeys(resolve_rule(rule, table) for rule in named))
+    learner = Learner.for_table(
+        table, prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds
+    )
+
+    before = learner.rules(table, rules)
+    learned = time.perf_counter()
+    coded = [table.code(rule) for rule in hidden]
+    rebuilt = rebuild(before, coded, method, counters, learner.seed, learner.deadline)
+    assembly = Assembly(table, rebuilt.rows, np.random.default_rng(learner.seed))
+    built = time.perf_counter()
+    output = _checked_output(table, assembly.sheet, hidden)
+    after = _relearned(learner, before, output, relearn, keep_class_order)
+    comparison = compare(before, after, hidden)
+    ended = time.perf_counter()
+    return Reconstruction(
+        **vars(comparison),
+        method=method,
+        seed=learner.seed,
+        rules=before,
+        relearned=after,
+        shares=rebuilt.shares,
+        seconds={
+            "learn": learned - started,
+            "reconstruct": built - learned,
+            "relearn": ended - built,
+            "total": ended - started,
+        },
+        notes=(*rebuilt.notes, *_notes(before, after, hidden, method)),
+        _assembly=assembly,
+    )
+
+
+def _checked_output(table: Table, sheet: Sheet, hidden: list[Rule]) -> Table:
+    """Encodes the output afresh from its cells, and confirms what is promised of it."""
+    ignored = [name for name in table.encoding.ignore if name in sheet.names]
+    bins = {name: cuts for name, cuts in table.encoding.bins.items() if name in sheet.names}
+    output = encode(sheet, replace(table.encoding, drop=(), ignore=ignored, bins=bins))
+    if output.rows != table.rows:
+        raise InternalError(f"The output has {output.rows} complete rows, not {table.rows}.")
+    for rule in hidden:
+        if output.supporting(output.code(rule)).any():
+            raise InternalError(f"A row of the output supports the sensitive rule {rule}.")
+    return output
+
+
+def _relearned(
+    learner: Learner, before: RuleList, output: Table, relearn: str | None, keep_class_order: bool
+) -> RuleList:
+    if (relearn or before.source) == "general":
+        return learner.general(output)
+    classes = classes_by_size(output)
+    if keep_class_order:
+        classes.sort(key=classes_by_size(before.table).index)
+    return learner.ripper(output, classes)
+
+
+def _notes(before: RuleList, after: RuleList, hidden: list[Rule], method: str) -> Iterator[str]:
+    table = before.table
+    for rule in hidden:
+        if not table.supporting(table.code(rule)).any():
+            yield f"No row of the table supports {rule}."
+        elif rule not in before.named:
+            yield f"{rule} is not among the table's rules. It is hidden all the same."
+    if None not in (before.default, after.default) and before.default != after.default:
+        yield (
+            f"The default class changed from {before.default} to {after.default}, now the largest, so RIPPER "
+            "describes other classes than before. --keep-class-order compares like with like."
+        )
+    if before.source != after.source:
+        yield f"The output's rules come from {after.source}. A difference may be the learner's own."
+    if after.sampled_rows:
+        yield f"RIPPER learned from a sample of {after.sampled_rows:,} rows. --learn-from sets its size."
+    if table.rows_set_aside:
+        yield f"{table.rows_set_aside:,} incomplete rows were set aside, and have no part in the output."
+    if table.encoding.ignore and method in ("lsa", "nlsa", "tr-s"):
+        yield "Ignored columns are copied unedited, so they may give away the value that an edit replaced."

@@ -1,0 +1,139 @@
+"""Where the rules R come from: RIPPER, the general-rule miner, or the user."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InputError, nearest
+from rulehide.core.problem import Problem, RuleLike, as_table
+from rulehide.core.rule import Rule
+from rulehide.core.sheet import Sheet
+from rulehide.core.table import Encoding, Table
+from rulehide.core.thresholds import Number, Threshold, read_confidence, read_support, read_whole
+from rulehide.mining import mine_general
+from rulehide.reconstruction.given import given_rules
+from rulehide.reconstruction.ripper import learn_ripper
+from rulehide.reconstruction.rule_list import RuleList
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source = str | os.PathLike[str] | Iterable[RuleLike]
+
+LEARNERS = ("ripper", "general")
+MAX_PATTERNS_UNSAMPLED = 20_000
+SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The parameters of learning, which stay the same from the original table to the output."""
+
+    prune: bool
+    seed: int
+    learn_from: int
+    min_support: Number | None
+    min_confidence: Number | None
+    max_length: int | None
+    deadline: Deadline
+
+    @classmethod
+    def for_table(
+        cls,
+        table: Table,
+        *,
+        prune: bool,
+        seed: int,
+        learn_from: int | None,
+        deadline: Deadline | None,
+        min_support: Number | None,
+        min_confidence: Number | None,
+        max_length: int | None,
+    ) -> Learner:
+        if learn_from is None:
+            learn_from = table.rows if len(table.patterns) <= MAX_PATTERNS_UNSAMPLED else SAMPLE_ROWS
+        return cls(
+            prune,
+            read_whole("seed", seed, 0),
+            read_whole("learn_from", learn_from, 1),
+            min_support,
+            min_confidence,
+            None if max_length is None else read_whole("max_length", max_length, 1),
+            deadline or Deadline(),
+        )
+
+    def rules(self, table: Table, source: Source) -> RuleList:
+        name = source.strip().lower() if isinstance(source, str) else None
+        if name == "ripper":
+            return self.ripper(table, classes_by_size(table))
+        return self.general(table) if name == "general" else given_rules(table, source)
+
+    def ripper(self, table: Table, classes: list[str]) -> RuleList:
+        """The last of `classes` is the default."""
+        order = [table.classes.values.index(name) for name in classes]
+        sampled = self.learn_from < table.rows
+        counts = table.counts
+        if sampled:
+            counts = np.random.default_rng(self.seed).multivariate_hypergeometric(counts, self.learn_from)
+        rules = learn_ripper(table, counts, order, pruned=self.prune, seed=self.seed, deadline=self.deadline)
+        source = "ripper" if self.prune else "unpruned ripper"
+        return RuleList(
+            table, tuple(dict.fromkeys(rules)), order[-1], source, self.learn_from * sampled or None
+        )
+
+    def general(self, table: Table) -> RuleList:
+        """Ranked as associative classifiers rank rules: by confidence, then support, then brevity."""
+        if self.min_support is None or self.min_confidence is None:
+            raise InputError("General rules need min_support and min_confidence.")
+        support = Threshold(read_support("min_support", self.min_support)).at(table.rows)
+        confidence = read_confidence(self.min_confidence)
+        found = mine_general(table, support, confidence, self.max_length, self.deadline)
+        ranked = sorted(
+            found, key=lambda r: (-(found[r].confidence or 0), -found[r].support, len(r.items), r)
+        )
+        return RuleList(table, tuple(ranked), None, "general")
+
+
+def learn_rules(
+    data: pd.DataFrame | Sheet | Table | Problem,
+    source: Source = "ripper",
+    *,
+    prune: bool = True,
+    seed: int = 0,
+    learn_from: int | None = None,
+    deadline: Deadline | None = None,
+    **arguments: Any,
+) -> RuleList:
+    """The rules that `reconstruct` would start from. The arguments are as there."""
+    table, thresholds = table_and_thresholds(data, [], arguments)
+    learner = Learner.for_table(
+        table, prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds
+    )
+    return learner.rules(table, source)
+
+
+def classes_by_size(table: Table) -> list[str]:
+    """The classes that have rows, smallest first."""
+    sizes = np.bincount(table.labels, table.counts)
+    return [table.classes.values[label] for label in np.argsort(sizes, kind="stable") if sizes[label]]
+
+
+def table_and_thresholds(
+    data: pd.DataFrame | Sheet | Table | Problem, sensitive: list[str | Rule], arguments: dict[str, Any]
+) -> tuple[Table, dict[str, Any]]:
+    """Sorts keyword arguments into those that describe the table and those for the miner."""
+    rest = dict(arguments)
+    thresholds = {name: rest.pop(name, None) for name in ("min_support", "min_confidence", "max_length")}
+    if rest and isinstance(data, Problem | Table):
+        raise InputError(f"{next(iter(rest))} does not apply to a table that is already encoded.")
+    if unknown := rest.keys() - vars(Encoding()).keys():
+        raise InputError(f"There is no argument {min(unknown)!r}. {nearest(min(unknown), vars(Encoding()))}")
+    if isinstance(data, Problem):
+        return data.table, {k: getattr(data, k) if v is None else v for k, v in thresholds.items()}
+    return as_table(data, Encoding(**{k: v for k, v in rest.items() if v is not None}), sensitive), thresholds
