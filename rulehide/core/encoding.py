@@ -1,40 +1,45 @@
 """Turns a sheet into the table D: missing values, bins, and equal rows merged."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
 from rulehide.core.arrays import Bools, Ints
+from rulehide.core.bins import binned
 from rulehide.core.errors import InputError, require_choice
-from rulehide.core.sheet import MISSING, Column, Sheet
+from rulehide.core.sheet import MISSING, Column, Sheet, cell_text
 from rulehide.core.table import Attribute, Encoding, Table
-from rulehide.core.thresholds import plain
 
 MISSING_POLICIES = ("no-item", "drop-row", "value")
+MAX_VALUES = 2_000_000
+"""Distinct values, over all the columns that rules may use."""
 
 
 def encode(sheet: Sheet, encoding: Encoding) -> Table:
     encoding = _with_exact_names(sheet, encoding)
-    target = _without_markers(sheet.column(str(encoding.class_column)), encoding)
+    target = sheet.column(encoding.class_column)
     unused = {target.name, *encoding.ignore, *encoding.drop}
-    columns = [column for column in sheet.columns if column.name not in unused]
-    if encoding.missing != "value":
-        columns = [_without_markers(column, encoding) for column in columns]
-    complete = target.codes != MISSING
-    if encoding.missing == "drop-row":
-        for column in columns:
-            complete &= column.codes != MISSING
-    if not complete.any():
-        raise InputError(f"{sheet.name} has no complete row.")
-    columns = [_binned(c, encoding) if c.name in encoding.bins else c for c in columns]
-    pattern_of_row, examples = _distinct_rows([*columns, target], complete)
-    patterns = np.asfortranarray(np.array([column.codes[examples] for column in columns], dtype=np.int32).T)
+    attributes = [column for column in sheet.columns if column.name not in unused]
+    if not attributes:
+        advice = "Is the separator right?" if len(sheet.columns) == 1 else "Ignore or drop fewer."
+        raise InputError(f"{sheet.name} has no column for rules to use, beside the class. {advice}")
+    complete = _complete_rows(
+        sheet, [target, *(attributes if encoding.missing == "drop-row" else [])], encoding
+    )
+    in_bins, encoding = _binned_columns(sheet, encoding, complete)
+    used = [in_bins.get(column.name, column) for column in (*attributes, target)]
+    _require_few_values(sheet, used)
+    *columns, classes = [
+        _items(column, encoding, keep_markers=encoding.missing == "value" and column is not used[-1])
+        for column in used
+    ]
+    pattern_of_row, examples = _distinct_rows([*columns, classes], complete)
     return Table(
         attributes=tuple(Attribute(column.name, column.values) for column in columns),
-        classes=Attribute(target.name, target.values),
-        patterns=patterns,
-        labels=target.codes[examples],
+        classes=Attribute(classes.name, classes.values),
+        patterns=np.array([column.codes[examples] for column in columns], dtype=np.int32).T,
+        labels=classes.codes[examples],
         pattern_of_row=pattern_of_row,
         row_numbers=np.flatnonzero(complete) + 1,
         sheet=sheet,
@@ -42,44 +47,101 @@ def encode(sheet: Sheet, encoding: Encoding) -> Table:
     )
 
 
+def markers_of(column: Column, encoding: Encoding) -> set[str]:
+    """The texts that stand for a missing cell in this column."""
+    markers = set(encoding.missing_values) - {column.literal}
+    return {marker for marker in (*markers, column.null) if marker is not None}
+
+
 def _with_exact_names(sheet: Sheet, encoding: Encoding) -> Encoding:
-    return replace(
-        encoding,
-        class_column=sheet.column(encoding.class_column or sheet.names[-1]).name,
-        ignore=tuple(sheet.column(name).name for name in encoding.ignore),
-        drop=tuple(sheet.column(name).name for name in encoding.drop),
+    def exact(names: object) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(sheet.column(name).name for name in _listed(names)))
+
+    if not isinstance(encoding.bins, Mapping):
+        raise InputError(f"bins must map columns to cut points or bin counts, not be {encoding.bins!r}.")
+    ignore, drop = exact(encoding.ignore), exact(encoding.drop)
+    if encoding.class_column is None:
+        target = next(
+            (name for name in reversed(sheet.names) if name not in {*ignore, *drop}), sheet.names[-1]
+        )
+    else:
+        target = sheet.column(encoding.class_column).name
+    if target in {*ignore, *drop}:
+        raise InputError(f"{target!r} is the class column, so it cannot be ignored or dropped.")
+    bins = {sheet.column(name).name: cuts for name, cuts in encoding.bins.items()}
+    return Encoding(
+        class_column=target,
+        ignore=tuple(name for name in ignore if name not in drop),
+        drop=drop,
         missing=require_choice("missing", encoding.missing, MISSING_POLICIES),
-        bins={sheet.column(name).name: cuts for name, cuts in encoding.bins.items()},
+        missing_values=tuple(cell_text(marker).strip() for marker in _listed(encoding.missing_values)),
+        bins={name: cuts for name, cuts in bins.items() if name not in drop},
     )
 
 
-def _without_markers(column: Column, encoding: Encoding) -> Column:
-    values = sorted(set(column.values) - set(encoding.missing_values))
+def _listed(value: object) -> list[object]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _complete_rows(sheet: Sheet, columns: list[Column], encoding: Encoding) -> Bools:
+    complete = np.ones(sheet.rows, dtype=bool)
+    for column in columns:
+        markers = markers_of(column, encoding)
+        complete &= np.array([*(value not in markers for value in column.values), False])[column.codes]
+        if not complete.any():
+            raise InputError(
+                f"{sheet.name} has no complete row: the last ones have no value for {column.name!r}."
+            )
+    return complete
+
+
+def _binned_columns(sheet: Sheet, encoding: Encoding, complete: Bools) -> tuple[dict[str, Column], Encoding]:
+    """The columns that have bins, and the encoding with its cut points worked out."""
+    columns, cuts = {}, {}
+    for name, bins in encoding.bins.items():
+        column = sheet.column(name)
+        columns[name], cuts[name] = binned(column, bins, markers_of(column, encoding), sheet, complete)
+    return columns, replace(encoding, bins=cuts)
+
+
+def _require_few_values(sheet: Sheet, columns: list[Column]) -> None:
+    if sum(len(column.values) for column in columns) > MAX_VALUES:
+        worst = max(columns, key=lambda column: len(column.values))
+        raise InputError(
+            f"{sheet.name} has more than {MAX_VALUES:,} distinct values in the columns that rules use, which is "
+            f"the limit. {worst.name!r} has {len(worst.values):,}: drop it, ignore it or give it bins."
+        )
+
+
+def _items(column: Column, encoding: Encoding, keep_markers: bool) -> Column:
+    """The values that conditions can name: bins in their order, and others sorted."""
+    null = column.null or ""
+    has_null = keep_markers and null not in column.values and bool((column.codes == MISSING).any())
+    markers = set() if keep_markers else markers_of(column, encoding)
+    values = [value for value in (*column.values, *[null] * has_null) if value not in markers]
+    if column.name not in encoding.bins:
+        values.sort()
     index = {value: at for at, value in enumerate(values)}
-    recode = np.array([*(index.get(value, MISSING) for value in column.values), MISSING], dtype=np.int32)
-    return Column(column.name, tuple(values), recode[column.codes])
-
-
-def _binned(column: Column, encoding: Encoding) -> Column:
-    cuts = [Fraction(str(cut)) for cut in encoding.bins[column.name]]
-    edges = ["-inf", *(str(plain(cut)) for cut in cuts)]
-    names = [f"({low},{high}]" for low, high in zip(edges, edges[1:])] + [f"({edges[-1]},inf)"]
-    recode = np.array([*(sum(Fraction(value) > cut for cut in cuts) for value in column.values), MISSING])
-    return Column(column.name, tuple(names), recode[column.codes])
+    recode = [index.get(value, MISSING) for value in column.values]
+    recode.append(index.get(null, MISSING) if keep_markers else MISSING)
+    return Column(column.name, tuple(values), np.array(recode, dtype=np.int32)[column.codes])
 
 
 def _distinct_rows(columns: list[Column], complete: Bools) -> tuple[Ints, Ints]:
     """Each complete row's pattern, and the position in the sheet of one row with each pattern."""
-    key = np.zeros(int(complete.sum()), dtype=np.int64)
+    key = np.zeros(len(complete), dtype=np.int64)
     span = 1
     for column in columns:
         radix = len(column.values) + 1
         if span * radix >= 2**62:
             distinct, key = np.unique(key, return_inverse=True)
             span = len(distinct)
-        key = key * radix + (column.codes[complete] + 1)
+        key *= radix
+        key += column.codes + 1
         span *= radix
-    distinct, pattern_of_row = np.unique(key, return_inverse=True)
+    distinct, pattern_of_row = np.unique(key[complete], return_inverse=True)
     examples = np.empty(len(distinct), dtype=np.int64)
     examples[pattern_of_row] = np.flatnonzero(complete)
     return pattern_of_row.astype(np.int32), examples

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import datetime
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = -1
+MAX_COLUMNS = 10_000
+MAX_ROWS = 50_000_000
+MAX_CELLS = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,27 @@ class Column:
     name: str
     values: tuple[str, ...]
     codes: Ints
+    null: str | None = None
+    """The text given to the format's own nulls. It is missing whatever `missing_values` says."""
+    literal: str | None = None
+    """A text that the format marks as a true value, as ARFF does with a quoted '?'."""
+
+    @classmethod
+    def of(cls, name: str, texts: Iterable[str], codes: Ints, null: str | None = None) -> Column:
+        """Trims the texts, merges equal ones and forgets unused ones, so that every format reads alike."""
+        every = [*texts, null or ""]
+        used = np.zeros(len(every), dtype=bool)
+        used[codes] = True
+        index: dict[str, int] = {}
+        recode = [
+            index.setdefault(text.strip(), len(index)) if is_used else MISSING
+            for text, is_used in zip(every, used.tolist(), strict=True)
+        ]
+        return cls(name, tuple(index), np.array(recode, dtype=np.int32)[codes], null)
+
+    def take(self, positions: Ints) -> Column:
+        taken = Column.of(self.name, self.values, self.codes[positions], self.null)
+        return replace(taken, literal=self.literal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +60,23 @@ class Sheet:
     name: str = "the table"
     origin: object = None
     warnings: tuple[str, ...] = ()
+    decimal_comma: bool = False
+    """Whether 1,234 is known to be a little over one."""
 
     def __post_init__(self) -> None:
-        repeated = [name for name, times in Counter(self.names).items() if times > 1]
-        if repeated:
-            raise InputError(f"{self.name}: the column name {repeated[0]!r} is repeated.")
+        require_distinct_names(self.name, self.names)
         if not self.columns or self.rows == 0:
             raise InputError(f"{self.name} has no rows.")
+        require_size(self.name, self.rows, len(self.columns))
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> Sheet:
-        columns = (_text_column(str(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns))
+        if frame.ndim != 2:
+            raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
+        require_size("the table", *frame.shape)
+        columns = (
+            _text_column(str(name).strip(), frame.iloc[:, at]) for at, name in enumerate(frame.columns)
+        )
         return cls(tuple(columns), origin=frame.copy(deep=False))
 
     @property
@@ -56,13 +87,14 @@ class Sheet:
     def rows(self) -> int:
         return len(self.columns[0].codes)
 
-    def column(self, name: str) -> Column:
+    def column(self, name: object) -> Column:
         """Matches exactly, then ignoring case where that is unambiguous."""
-        matches = [column for column in self.columns if column.name == name] or [
-            column for column in self.columns if column.name.casefold() == name.strip().casefold()
+        text = str(name).strip()
+        matches = [column for column in self.columns if column.name == text] or [
+            column for column in self.columns if column.name.casefold() == text.casefold()
         ]
         if len(matches) != 1:
-            raise InputError(f"{self.name} has no column {name!r}. {nearest(name, self.names)}")
+            raise InputError(f"{self.name} has no column {text!r}. {nearest(text, self.names)}")
         return matches[0]
 
     def to_frame(self, positions: Ints, without: Collection[str] = ()) -> pd.DataFrame:
@@ -79,7 +111,39 @@ class Sheet:
         return pd.DataFrame(cells, index=pd.Index(positions + 1, name="row"))
 
 
+def require_size(name: str, rows: int, columns: int) -> None:
+    for size, limit, unit in (
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if size > limit:
+            raise InputError(f"{name} has more than {limit:,} {unit}, which is the limit.")
+
+
+def require_distinct_names(place: str, names: Iterable[str]) -> None:
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
+        raise InputError(f"{place}: the column name {repeated[0]!r} is repeated.")
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a CSV file would hold it. 1.0 is "1", since one NaN turns integers into floats."""
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value + 0).removesuffix(".0")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
 def _text_column(name: str, series: pd.Series) -> Column:
+    if series.dtype == object:
+        # As text first: 1 and True are equal as objects, and lists cannot be hashed.
+        series = series.map(cell_text, na_action="ignore")
     codes, distinct = series.factorize()
-    texts, merged = np.unique(np.array([str(value) for value in distinct], dtype=object), return_inverse=True)
-    return Column(name, tuple(texts), np.append(merged, MISSING)[codes].astype(np.int32))
+    values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
+    return Column.of(name, map(cell_text, values), codes, null="")

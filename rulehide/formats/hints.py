@@ -1,0 +1,102 @@
+"""What a user should know about their table before they release it."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulehide.core.bins import read_number
+from rulehide.core.encoding import markers_of
+from rulehide.core.sheet import Column
+from rulehide.core.table import Encoding, Table
+
+MANY_VALUES = 20
+FEWEST_IN_SEQUENCE = 5
+MOST_OF_A_KIND = 5
+
+
+def table_hints(table: Table, *, release_bins: bool = False) -> list[str]:
+    """The reader's warnings, and hints about the columns."""
+    encoding = table.encoding
+    released = [column for column in table.sheet.columns if column.name not in encoding.drop]
+    as_they_are = [column for column in released if column.name not in (*encoding.ignore, *encoding.bins)]
+    with_numbers = [column for column in released if not (release_bins and column.name in encoding.bins)]
+    hints = [
+        *table.sheet.warnings,
+        *_few([hint for column in as_they_are for hint in _case_variants(column)]),
+        *_few([_unique_hint(column, encoding) for column in as_they_are if is_near_unique(column, encoding)]),
+        *_few([_sequence_hint(column) for column in with_numbers if is_consecutive(column)]),
+    ]
+    if numeric := [repr(column.name) for column in with_numbers if _keeps_numbers(column, encoding)]:
+        hints.append(
+            f"A release keeps the numbers in {', '.join(numeric)}, so other bins may reveal a hidden rule. "
+            "--release-bins writes the bins in their place."
+        )
+    return hints
+
+
+def is_numeric(column: Column, encoding: Encoding) -> bool:
+    markers = markers_of(column, encoding)
+    return all(value in markers or read_number(value) is not None for value in column.values)
+
+
+def is_near_unique(column: Column, encoding: Encoding) -> bool:
+    """Whether most filled cells hold a value of their own."""
+    if len(column.values) < MANY_VALUES:
+        return False
+    markers = markers_of(column, encoding)
+    is_value = np.array([*(value not in markers for value in column.values), False])
+    return bool(2 * is_value.sum() > is_value[column.codes].sum())
+
+
+def is_consecutive(column: Column) -> bool:
+    """Whether the rows are numbered, in any order and with few holes, as in 1, 2, 3 or P01, P02, P03."""
+    rows = len(column.codes)
+    if rows < FEWEST_IN_SEQUENCE or len(column.values) < rows:
+        return False
+    prefix = column.values[0].rstrip("0123456789")
+    digits = [value.removeprefix(prefix) for value in column.values[:: rows // 100_000 + 1]]
+    if not all(text.isdecimal() and len(text) < 19 for text in digits):
+        return False
+    numbers = list(map(int, digits))
+    return max(numbers) - min(numbers) < 1.1 * rows
+
+
+def _case_variants(column: Column) -> Iterator[str]:
+    seen: dict[str, str] = {}
+    for value in column.values:
+        first = seen.setdefault(" ".join(unicodedata.normalize("NFC", value).casefold().split()), value)
+        if first != value:
+            yield (
+                f"Column {column.name!r} has both {first!r} and {value!r}. They count as two values, and a "
+                "recipient who merges them may see a hidden rule."
+            )
+            return
+
+
+def _unique_hint(column: Column, encoding: Encoding) -> str:
+    remedy = (
+        "give it bins (--bins), or drop it (--drop)" if is_numeric(column, encoding) else "drop it (--drop)"
+    )
+    if column.name == encoding.class_column:
+        remedy = "check that it is the class (--class)"
+    return (
+        f"Column {column.name!r} has {len(column.values):,} values in {len(column.codes):,} rows: {remedy}."
+    )
+
+
+def _sequence_hint(column: Column) -> str:
+    return (
+        f"Column {column.name!r} holds consecutive numbers, so its holes in a release show which rows went. "
+        "Leave it out with --drop."
+    )
+
+
+def _keeps_numbers(column: Column, encoding: Encoding) -> bool:
+    return column.name in encoding.bins and any(read_number(value) is not None for value in column.values)
+
+
+def _few(hints: list[str]) -> list[str]:
+    if len(hints) <= MOST_OF_A_KIND:
+        return hints
+    return [*hints[:MOST_OF_A_KIND], f"The same goes for {len(hints) - MOST_OF_A_KIND:,} more columns."]

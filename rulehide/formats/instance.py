@@ -1,0 +1,111 @@
+"""Settings from an instance file, from flags, or from both."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from rulehide.core.errors import InputError, nearest
+from rulehide.core.problem import Problem, as_table
+from rulehide.core.sheet import Sheet
+from rulehide.core.table import Encoding, Table
+from rulehide.formats.atomic import PathLike
+from rulehide.formats.instance_keys import ARGUMENTS, read_keys
+from rulehide.formats.tables import read_sheet
+
+READER_ARGUMENTS = ("columns", "header", "separator", "encoding", "worksheet")
+ENCODING_ARGUMENTS = tuple(argument.name for argument in fields(Encoding))
+
+
+@dataclass
+class Settings:
+    """The table is read once, when it is first needed."""
+
+    table_path: Path
+    values: dict[str, Any]
+    """The merged arguments of `Problem` and `read_sheet`."""
+    instance_path: Path | None = None
+    _sheet: Sheet | None = field(default=None, init=False, repr=False)
+    _table: Table | None = field(default=None, init=False, repr=False)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.instance_path, self.table_path) if self.instance_path else (self.table_path,)
+
+    def sheet(self) -> Sheet:
+        if self._sheet is None:
+            self._sheet = read_sheet(self.table_path, **self._only(READER_ARGUMENTS))
+        return self._sheet
+
+    def table(self) -> Table:
+        if self._table is None:
+            sheet, rules = self.sheet(), self.values.get("sensitive", ())
+            with self._naming_the_file():
+                encoding = Encoding(**self._only(ENCODING_ARGUMENTS))
+                self._table = as_table(sheet, encoding, rules if isinstance(rules, list | tuple) else [rules])
+        return self._table
+
+    def problem(self) -> Problem:
+        if not {"min_support", "min_confidence"} <= self.values.keys():
+            self.sheet()  # a file that cannot be read is the likelier mistake
+            name = "min_support" if "min_support" not in self.values else "min_confidence"
+            where = f", or set it under [mining] in {self.instance_path}" if self.instance_path else ""
+            raise InputError(f"{name} is not given. Use --{name.replace('_', '-')}{where}.")
+        table = self.table()
+        others = tuple(self.values.keys() - {*READER_ARGUMENTS, *ENCODING_ARGUMENTS})
+        with self._naming_the_file():
+            return Problem(table, **self._only(others))
+
+    def _only(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: self.values[name] for name in names if name in self.values}
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            # A header that is really a row explains most unknown names.
+            doubts = [warning for warning in self.sheet().warnings if "no column" in str(error)]
+            place = f"{self.instance_path}: " if self.instance_path else ""
+            raise InputError("\n".join([f"{place}{error}", *doubts])) from None
+
+
+def load_settings(path: PathLike, *, data_dir: PathLike | None = None, **overrides: Any) -> Settings:
+    """`path` is an instance file (.toml) or a table. An override of None is not given."""
+    known = [name for name in ARGUMENTS if name != "path"]
+    for name in overrides.keys() - set(known):
+        raise InputError(f"There is no setting {name!r}. {nearest(name, known)}")
+    given = {name: value for name, value in overrides.items() if value is not None}
+    path = Path(path)
+    if not path.name.lower().endswith((".toml", ".toml.txt", ".toml.gz")):
+        return Settings(_locate(path, Path(), data_dir) or path, given)
+    values = read_keys(path)
+    if "path" not in values:
+        raise InputError(f'{path} names no table. Add path = "FILE" under [data].')
+    written = values.pop("path")
+    table_path = _locate(Path(written), path.parent, data_dir) or _locate(
+        Path(PureWindowsPath(written).as_posix()), path.parent, data_dir
+    )
+    if table_path is None:
+        advice = f", nor in {data_dir}." if data_dir else ". Name its folder with --data-dir."
+        raise InputError(f"{path}: there is no table at {path.parent / written}{advice}")
+    if "bins" in values and isinstance(given.get("bins"), dict) and given["bins"]:
+        given["bins"] = values["bins"] | given["bins"]
+    return Settings(table_path, values | given, path)
+
+
+def read_instance(path: PathLike, *, data_dir: PathLike | None = None, **overrides: Any) -> Problem:
+    return load_settings(path, data_dir=data_dir, **overrides).problem()
+
+
+def _locate(table: Path, base: Path, data_dir: PathLike | None) -> Path | None:
+    """At its own path; or in `data_dir`, under the longest end of that path."""
+    places = [base / table]
+    if data_dir is not None:
+        parts = [part for part in table.parts if part not in ("..", table.anchor)]
+        places += [Path(data_dir, *parts[at:]) for at in range(len(parts))]
+    try:
+        return next((place for place in places if place.exists()), None)
+    except OSError as error:
+        raise InputError(f"Cannot read {table}: {error.strerror}.") from error

@@ -1,0 +1,169 @@
+"""Excel workbooks. A release is a new workbook of values: other sheets, formulas and notes stay behind."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from rulehide.core.errors import InputError, nearest
+from rulehide.core.extras import import_extra
+from rulehide.core.sheet import Column, Sheet, cell_text
+from rulehide.formats.cells import Cells
+from rulehide.formats.heading import SAMPLE_ROWS, count_titles, heading_warnings, read_heading
+from rulehide.formats.origin import Origin, Output, ReadOptions
+
+MAX_UNPACKED_BYTES = 2**30
+MAX_WORKBOOK_CELLS = 20_000_000
+EXCEL_ROWS = 1_048_576
+EXCEL_CHARACTERS = 32_767
+
+
+class Cell(NamedTuple):
+    value: object = None
+    number_format: str = "General"
+
+    @property
+    def text(self) -> str:
+        text = cell_text(self.value)
+        # The format 000 is how a sheet shows 7 as 007.
+        is_padded = isinstance(self.value, int) and not self.number_format.strip("0")
+        return text.zfill(len(self.number_format)) if is_padded else text.strip()
+
+
+Row = list[Cell]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkbookOrigin(Origin):
+    worksheet: str
+    titles: list[Row]
+    has_header: bool
+    cells: dict[str, Sequence[Cell]]
+
+
+def read_workbook(data: bytes, path: Path, options: ReadOptions) -> Sheet:
+    worksheet, rows, notes = _load(data, path, options.worksheet)
+    name = str(path)
+    sample = [[cell.text for cell in row] for row in rows[:SAMPLE_ROWS]]
+    titles = count_titles(sample, options)
+    if titles == len(sample):
+        raise InputError(f"{name}: the worksheet {worksheet!r} is empty.")
+    width = max(map(len, rows[titles:]))
+    first = sample[titles] + [""] * (width - len(sample[titles]))
+    heading = read_heading(first, options, f"{name}, worksheet {worksheet!r}")
+    body = [row + [Cell()] * (width - len(row)) for row in rows[titles + heading.is_in_file :] if row]
+    cells = Cells(name, width)
+    cells.add_rows([[cell.text for cell in row] for row in body])
+    columns = heading.without_margins(cells.columns(heading.names, null=""))
+    typed: dict[str, Sequence[Cell]] = dict(zip(heading.names, zip(*body, strict=True), strict=False))
+    origin = WorkbookOrigin(path.absolute(), options, worksheet, rows[:titles], heading.is_in_file, typed)
+    return Sheet(columns, name, origin, (*notes, *heading_warnings(name, sample[:titles], columns, options)))
+
+
+def write_workbook(output: Output, file: BinaryIO) -> None:
+    origin = output.like.origin if isinstance(output.like.origin, WorkbookOrigin) else None
+    top = list(origin.titles) if origin else []
+    if origin is None or origin.has_header:
+        top.append([Cell(name) for name in output.names])
+    if len(top) + len(output.rows) > EXCEL_ROWS:
+        raise InputError(f"A worksheet holds {EXCEL_ROWS:,} rows at most. Release as .csv or .parquet.")
+    _require_storable(output)
+    openpyxl = import_extra("openpyxl", "excel", "Writing a workbook")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet(origin.worksheet if origin else "release")
+
+    def written(cell: Cell) -> Any:
+        result = openpyxl.cell.WriteOnlyCell(sheet, cell.value)
+        if isinstance(cell.value, str):
+            result.data_type = "s"  # or =1+1 would become a formula
+        if cell.number_format != "General":
+            result.number_format = cell.number_format
+        return result
+
+    for row in (*top, *zip(*(_cells(output, column, origin) for column in output.columns), strict=True)):
+        sheet.append([written(cell) for cell in row])
+    book.save(file)
+
+
+def _cells(output: Output, column: Column, origin: WorkbookOrigin | None) -> list[Cell]:
+    if origin and (rows := output.source_rows(column)) is not None:
+        return [origin.cells[column.name][row] for row in rows.tolist()]
+    distinct = [Cell(_typed(value)) for value in (*column.values, "")]
+    return [distinct[code] for code in column.codes[output.rows].tolist()]
+
+
+def _typed(text: str) -> object:
+    """A number where it reads back as the same text, so 7 but not 007."""
+    if re.fullmatch(r"-?[0-9.]{1,15}", text) and text.count(".") < 2 and text.strip("-."):
+        return float(text) if cell_text(float(text)) == text else text
+    return text or None
+
+
+def _require_storable(output: Output) -> None:
+    for column in output.columns:
+        for text in (column.name, *column.take(output.rows).values):
+            if len(text) > EXCEL_CHARACTERS or re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", text):
+                raise InputError(
+                    f"A workbook cannot hold {text[:40]!r}, in column {column.name!r}: it is too long, or has "
+                    "a control character. Release as .csv or .parquet."
+                )
+
+
+def _load(data: bytes, path: Path, wanted: str | int | None) -> tuple[str, list[Row], list[str]]:
+    """The worksheet's name, its rows without their empty ends, and any warning."""
+    openpyxl = import_extra("openpyxl", "excel", "Reading a workbook")
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path} unpacks to more than 1 GB, which is the limit. Save it as CSV.")
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheet, notes = _choose(book.worksheets, wanted, path)
+            return sheet.title, _rows(sheet, path), notes
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets a damaged file raise nearly anything
+        raise InputError(
+            f"Cannot read {path}: it is damaged, has a password, or is not an .xlsx workbook ({error})."
+        ) from error
+
+
+def _choose(sheets: list[Any], wanted: str | int | None, path: Path) -> tuple[Any, list[str]]:
+    for sheet in sheets:
+        sheet.reset_dimensions()  # programs store wrong ones, which would cut the table short
+    if wanted is None:
+        tables = [s for s in sheets if s.sheet_state == "visible" and _has_table(s)] or sheets[:1]
+        others = ", ".join(repr(sheet.title) for sheet in tables[1:])
+        note = f"{path}: reading the worksheet {tables[0].title!r}. Use --worksheet for {others}."
+        return tables[0], [note] if others else []
+    by_name = {str(at): sheet for at, sheet in enumerate(sheets, 1)} | {s.title.casefold(): s for s in sheets}
+    if str(wanted).casefold() not in by_name:
+        raise InputError(
+            f"{path} has no worksheet {wanted!r}. {nearest(str(wanted), (s.title for s in sheets))}"
+        )
+    return by_name[str(wanted).casefold()], []
+
+
+def _has_table(sheet: Any) -> bool:
+    rows = sheet.iter_rows(max_row=SAMPLE_ROWS, values_only=True)
+    return sum(sum(value is not None for value in row) > 1 for row in rows) > 1
+
+
+def _rows(sheet: Any, path: Path) -> list[Row]:
+    rows: list[Row] = []
+    width = 0
+    for cells in sheet.iter_rows():
+        row = [Cell(cell.value, cell.number_format or "General") for cell in cells]
+        while row and not row[-1].text:
+            row.pop()
+        if row or (rows and len(rows) < SAMPLE_ROWS):
+            rows.append(row)
+        width = max(width, len(row))
+        if width * len(rows) > MAX_WORKBOOK_CELLS:
+            raise InputError(
+                f"{path} has more than {MAX_WORKBOOK_CELLS:,} cells, which is the limit. Save it as CSV."
+            )
+    return rows
