@@ -1,0 +1,149 @@
+"""`rulehide reconstruct`, and the rule lists of `rulehide mine --rules`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulehide.cli.options import add_problem_arguments, files_named_by_flags, settings_from
+from rulehide.cli.output import Exit, print_json, say, warn
+from rulehide.core.deadline import Deadline
+from rulehide.reports.text import counted, visible
+
+if TYPE_CHECKING:
+    from rulehide.formats.instance import Settings
+    from rulehide.reconstruction import Reconstruction, RuleList
+
+MOST_RULES = 12
+REMOVAL_ONLY = ("max_removed", "keep_rules", "keep_rows", "hide_below", "hide_by", "rule_weights")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reconstruction").add_argument
+    add("--method", default="lsa", metavar="lsa|nlsa|tr-a|tr-s|gr|lc", help="default: lsa")
+    add("--output", type=Path, metavar="FILE", help="write the rebuilt table")
+    add("--counters", default="table", metavar="table|supporters", help="what LSA counts (default: table)")
+    add("--relearn", metavar="ripper|general", help="the output's learner (default: as --rules, else ripper)")
+    add("--keep-class-order", action="store_true", help="RIPPER orders the output's classes as the input's")
+    add("--time-limit", type=seconds, metavar="SECONDS", help="give up after this long (default: no limit)")
+    add("--json", action="store_true", help="print one JSON object")
+    add_learner_arguments(parser, "ripper")
+    add_problem_arguments(parser)
+
+
+def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> None:
+    add = parser.add_argument_group("rule source").add_argument
+    add("--rules", default=default, metavar="ripper|general|FILE", help=f"default: {default}")
+    add(
+        "--prune", action=BooleanOptionalAction, default=True, help="whether RIPPER prunes (default: it does)"
+    )
+    add("--seed", default=0, metavar="N", help="for every random choice (default: 0)")
+    add("--learn-from", metavar="ROWS", help="RIPPER's sample (default: all; 50000 past 20000 distinct rows)")
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    from rulehide.formats.atomic import check_writable
+    from rulehide.formats.release import write_sheet
+    from rulehide.reconstruction import reconstruct
+    from rulehide.reconstruction.documents import reconstruction_json
+
+    deadline = deadline.within(args.time_limit)
+    settings = settings_from(args)
+    if args.output:
+        check_writable(args.output, [*settings.files, *files_named_by_flags(args), Path(args.rules)])
+    table = settings.table()
+    for warning in table.sheet.warnings:
+        warn(warning)
+    if unused := [name for name in REMOVAL_ONLY if settings.values.get(name)]:
+        warn(f"Reconstruction does not use {', '.join(unused)}.")
+    result = reconstruct(
+        table,
+        settings.values.get("sensitive") or (),
+        method=args.method,
+        rules=args.rules,
+        counters=args.counters,
+        relearn=args.relearn,
+        keep_class_order=args.keep_class_order,
+        deadline=deadline,
+        **_learner_arguments(args, settings),
+    )
+    if args.output:
+        write_sheet(result.sheet, args.output, like=table.sheet)
+    if args.json:
+        print_json(reconstruction_json(result))
+    else:
+        written = (
+            f"Written to {args.output}" if args.output else "Nothing written: name a file with --output."
+        )
+        say("\n".join(map(visible, [*_report(result), "", written])))
+    return Exit.SUCCESS
+
+
+def list_learned_rules(args: Namespace, deadline: Deadline | None = None) -> int:
+    from rulehide.reconstruction import learn_rules
+    from rulehide.reconstruction.documents import rule_list_json
+
+    settings = settings_from(args)
+    rules = learn_rules(settings.table(), args.rules, deadline=deadline, **_learner_arguments(args, settings))
+    for warning in rules.table.sheet.warnings:
+        warn(warning)
+    if rules.sampled_rows:
+        warn(f"RIPPER learned from a sample of {rules.sampled_rows:,} rows. --learn-from sets its size.")
+    if args.json:
+        print_json(rule_list_json(rules))
+    else:
+        say("\n".join(map(visible, _listing(rules))))
+    return Exit.SUCCESS
+
+
+def _learner_arguments(args: Namespace, settings: Settings) -> dict[str, Any]:
+    thresholds = {name: settings.values.get(name) for name in ("min_support", "min_confidence", "max_length")}
+    return {"prune": args.prune, "seed": args.seed, "learn_from": args.learn_from, **thresholds}
+
+
+def _listing(rules: RuleList) -> Iterator[str]:
+    """Lines that `--rules FILE` reads back."""
+    for rule in rules:
+        yield f"{rule.text}  (support {rule.support}, confidence {rule.confidence:.3f})"
+    if rules.default is not None:
+        counts = rules.default_counts
+        figures = f"(support {counts.support}, confidence {counts.confidence or 0:.3f})"
+        yield f"-> {rules.table.classes.name}={rules.default}  {figures}"
+
+
+def _report(result: Reconstruction) -> Iterator[str]:
+    made = "all generated" if result.method in ("gr", "lc") else f"{result.edited_rows:,} edited"
+    yield f"REBUILT  {counted(result.sheet.rows, 'row')} by {result.method}, {made}. None supports a sensitive rule."
+    yield ""
+    yield f"Rules     {len(result.rules):,} before ({result.rules.source}), {len(result.relearned):,} after"
+    yield f"Changes   {len(result.lost):,} lost, {len(result.ghost):,} ghost, {len(result.disclosed):,} disclosed"
+    yield (
+        f"Accuracy  {result.accuracy:.1%} on the original table, learning from the output "
+        f"(its own rules: {result.original_accuracy:.1%})"
+    )
+    yield f"Run       seed {result.seed}, {result.seconds['total']:.2f} s"
+    lists = {
+        "Disclosed": result.disclosed,
+        "Hidden": result.hidden,
+        "Lost": result.lost,
+        "Ghost": result.ghost,
+    }
+    for title, changes in lists.items():
+        if changes:
+            yield from ("", f"{title} ({len(changes):,}), with support before and after")
+        for change in changes[:MOST_RULES]:
+            yield f"  {change.before.support:>9,} -> {change.after.support:<9,} {change.text}"
+            if share := result.still_predicted.get(change.rule):
+                yield f"{'':25}the output's rules still predict the class of {share:.1%} of its supporters"
+        if len(changes) > MOST_RULES:
+            yield f"  ... and {len(changes) - MOST_RULES:,} more; --json lists them all"
+    if result.notes:
+        yield from ("", *(f"Note: {note}" for note in result.notes))
