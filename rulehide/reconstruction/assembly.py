@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rulehide.core.arrays import Ints
-from rulehide.core.sheet import Column, Sheet
 from rulehide.core.table import Table
 from rulehide.reconstruction.groups import GENERATED, Batch
 
@@ -40,10 +40,9 @@ class Assembly:
                 self._donors[name] = sources.copy()
                 self._donors[name][changed] = table.row_numbers[holders] - 1
         self.edited_rows = int(edited.sum())
-        columns = [column for column in table.sheet.columns if column.name in self._donors]
-        self.sheet = Sheet(
-            tuple(Column(c.name, c.values, c.codes[self._donors[c.name]]) for c in columns), "the output"
-        )
+        released = (column for column in table.sheet.columns if column.name in self._donors)
+        columns = tuple(replace(c, codes=c.codes[self._donors[c.name]]) for c in released)
+        self.sheet = replace(table.sheet, columns=columns, name="the output", origin=None, warnings=())
 
     def to_frame(self) -> pd.DataFrame:
         """A caller's columns and dtypes, with a fresh index."""

@@ -1,5 +1,6 @@
 """Rules that the user brings, in a file or a list."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -10,9 +11,12 @@ from rulehide.core.problem import RuleLike
 from rulehide.core.rule import MinedRule, Rule
 from rulehide.core.rule_text import resolve_rule
 from rulehide.core.table import Table
+from rulehide.formats.rule_files import read_rule_texts
+from rulehide.formats.text import read_text
 from rulehide.reconstruction.rule_list import RuleList
 
-_DEFAULT_RULE = re.compile(r"\s*(?:->|=>)\s*(?P<then>.+?)(?:\s+\([\d.eE]+/[\d.eE]+\))?\s*")
+_DEFAULT_RULE = re.compile(r"\s*[-=]>\s+(?P<then>.*?\S)(?:\s+\((?:[\d.E]+/[\d.E]+|support [^()]*)\))?\s*")
+_BARE_CONDITIONS = re.compile(r"(?![#%=]|.*[-=]>).*=.*")
 
 
 def given_rules(table: Table, source: str | os.PathLike[str] | Iterable[RuleLike]) -> RuleList:
@@ -20,17 +24,29 @@ def given_rules(table: Table, source: str | os.PathLike[str] | Iterable[RuleLike
     if not isinstance(source, str | os.PathLike):
         default = [f"-> {source.default}"] if isinstance(source, RuleList) and source.default else []
         return _resolved(table, [*plain_rules(source), *default], "the given rules")
-    from rulehide.formats.rule_files import read_rule_texts
-
     path = Path(source)
     if not path.is_file():
         raise InputError(f"The rules must be ripper, general or a file, and there is no file {path}.")
-    return _resolved(table, read_rule_texts(path), str(path))
+    return _resolved(table, [*read_rule_texts(path), *_default_rules(read_text(path))], str(path))
 
 
 def plain_rules(rules: RuleLike | Iterable[RuleLike]) -> list[str | Rule]:
     several = [rules] if isinstance(rules, RuleLike) else rules
     return [rule.rule if isinstance(rule, MinedRule) else rule for rule in several]
+
+
+def _default_rules(text: str) -> list[str]:
+    """What `read_rule_texts` passes over, in a text that it has accepted."""
+    if re.match(r'\s*\{\s*"\w+"\s*:', text):
+        default = json.loads(text).get("default")
+        return [f"-> {default.get('then')}"] if isinstance(default, dict) else []
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    # After conditions with no arrow, a line that starts with one is the rest of a wrapped rule.
+    return [
+        line
+        for previous, line in zip(["", *lines], lines, strict=False)
+        if _DEFAULT_RULE.fullmatch(line) and not _BARE_CONDITIONS.fullmatch(previous)
+    ]
 
 
 def _resolved(table: Table, rules: Iterable[str | Rule], source: str) -> RuleList:

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rulehide.cli.loading import reading
 from rulehide.cli.options import add_problem_arguments, files_named_by_flags, settings_from
 from rulehide.cli.output import Exit, print_json, say, warn
+from rulehide.cli.progress import live_status
+from rulehide.cli.search_options import add_json, add_time_limit
 from rulehide.core.deadline import Deadline
 from rulehide.reports.text import counted, visible
 
@@ -27,8 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--counters", default="table", metavar="table|supporters", help="what LSA counts (default: table)")
     add("--relearn", metavar="ripper|general", help="the output's learner (default: as --rules, else ripper)")
     add("--keep-class-order", action="store_true", help="RIPPER orders the output's classes as the input's")
-    add("--time-limit", type=seconds, metavar="SECONDS", help="give up after this long (default: no limit)")
-    add("--json", action="store_true", help="print one JSON object")
+    add_time_limit(parser, None)
+    add_json(parser)
     add_learner_arguments(parser, "ripper")
     add_problem_arguments(parser)
 
@@ -43,40 +46,28 @@ def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> N
     add("--learn-from", metavar="ROWS", help="RIPPER's sample (default: all; 50000 past 20000 distinct rows)")
 
 
-def seconds(text: str) -> float:
-    if not float(text) > 0:
-        raise ValueError(text)
-    return float(text)
-
-
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.formats.atomic import check_writable
     from rulehide.formats.release import write_sheet
     from rulehide.reconstruction import reconstruct
     from rulehide.reconstruction.documents import reconstruction_json
 
-    deadline = deadline.within(args.time_limit)
-    settings = settings_from(args)
-    if args.output:
-        check_writable(args.output, [*settings.files, *files_named_by_flags(args), Path(args.rules)])
-    table = settings.table()
-    for warning in table.sheet.warnings:
-        warn(warning)
-    if unused := [name for name in REMOVAL_ONLY if settings.values.get(name)]:
-        warn(f"Reconstruction does not use {', '.join(unused)}.")
-    result = reconstruct(
-        table,
-        settings.values.get("sensitive") or (),
-        method=args.method,
-        rules=args.rules,
-        counters=args.counters,
-        relearn=args.relearn,
-        keep_class_order=args.keep_class_order,
-        deadline=deadline,
-        **_learner_arguments(args, settings),
-    )
-    if args.output:
-        write_sheet(result.sheet, args.output, like=table.sheet)
+    limit = deadline.within(args.time_limit)
+    with reading(limit):
+        settings = _checked_settings(args)
+    with live_status("rebuilding", limit):
+        result = reconstruct(
+            settings.table(),
+            settings.values.get("sensitive") or (),
+            method=args.method,
+            rules=args.rules,
+            counters=args.counters,
+            relearn=args.relearn,
+            keep_class_order=args.keep_class_order,
+            deadline=limit,
+            **_learner_arguments(args, settings),
+        )
+        if args.output:
+            write_sheet(result.sheet, args.output, like=settings.sheet())
     if args.json:
         print_json(reconstruction_json(result))
     else:
@@ -87,12 +78,12 @@ def run(args: Namespace, deadline: Deadline) -> int:
     return Exit.SUCCESS
 
 
-def list_learned_rules(args: Namespace, deadline: Deadline | None = None) -> int:
+def list_learned_rules(args: Namespace) -> int:
     from rulehide.reconstruction import learn_rules
     from rulehide.reconstruction.documents import rule_list_json
 
     settings = settings_from(args)
-    rules = learn_rules(settings.table(), args.rules, deadline=deadline, **_learner_arguments(args, settings))
+    rules = learn_rules(settings.table(), args.rules, **_learner_arguments(args, settings))
     for warning in rules.table.sheet.warnings:
         warn(warning)
     if rules.sampled_rows:
@@ -104,6 +95,22 @@ def list_learned_rules(args: Namespace, deadline: Deadline | None = None) -> int
     return Exit.SUCCESS
 
 
+def _checked_settings(args: Namespace) -> Settings:
+    from rulehide.formats.atomic import check_writable
+    from rulehide.formats.hints import table_hints
+    from rulehide.formats.release import check_release_path
+
+    settings = settings_from(args)
+    if args.output:
+        check_writable(args.output, [*settings.files, *files_named_by_flags(args), Path(args.rules)])
+        check_release_path(args.output, settings.sheet())
+    for hint in table_hints(settings.table()):
+        warn(hint)
+    if unused := [name for name in REMOVAL_ONLY if settings.values.get(name)]:
+        warn(f"Reconstruction does not use {', '.join(unused)}.")
+    return settings
+
+
 def _learner_arguments(args: Namespace, settings: Settings) -> dict[str, Any]:
     thresholds = {name: settings.values.get(name) for name in ("min_support", "min_confidence", "max_length")}
     return {"prune": args.prune, "seed": args.seed, "learn_from": args.learn_from, **thresholds}
@@ -112,19 +119,21 @@ def _learner_arguments(args: Namespace, settings: Settings) -> dict[str, Any]:
 def _listing(rules: RuleList) -> Iterator[str]:
     """Lines that `--rules FILE` reads back."""
     for rule in rules:
-        yield f"{rule.text}  (support {rule.support}, confidence {rule.confidence:.3f})"
+        yield f"{rule.text}  (support {rule.support}, confidence {rule.confidence:.1%})"
     if rules.default is not None:
         counts = rules.default_counts
-        figures = f"(support {counts.support}, confidence {counts.confidence or 0:.3f})"
+        figures = f"(support {counts.support}, confidence {counts.confidence or 0:.1%})"
         yield f"-> {rules.table.classes.name}={rules.default}  {figures}"
 
 
 def _report(result: Reconstruction) -> Iterator[str]:
     made = "all generated" if result.method in ("gr", "lc") else f"{result.edited_rows:,} edited"
-    yield f"REBUILT  {counted(result.sheet.rows, 'row')} by {result.method}, {made}. None supports a sensitive rule."
+    yield f"REBUILT  {counted(result.sheet.rows, 'row')} by {result.method}, {made}."
+    yield "  No row supports a sensitive rule."
     yield ""
     yield f"Rules     {len(result.rules):,} before ({result.rules.source}), {len(result.relearned):,} after"
-    yield f"Changes   {len(result.lost):,} lost, {len(result.ghost):,} ghost, {len(result.disclosed):,} disclosed"
+    lost, ghost, disclosed = len(result.lost), len(result.ghost), len(result.disclosed)
+    yield f"Changes   {lost:,} lost, {ghost:,} ghost, {disclosed:,} disclosed"
     yield (
         f"Accuracy  {result.accuracy:.1%} on the original table, learning from the output "
         f"(its own rules: {result.original_accuracy:.1%})"
