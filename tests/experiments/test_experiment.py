@@ -1,0 +1,204 @@
+import json
+import signal
+import sys
+
+import psutil
+import pytest
+
+from rulehide.cli import main
+from rulehide.core.deadline import Deadline
+from rulehide.experiments import run_experiment
+from rulehide.experiments.grid import Plan
+from rulehide.experiments.study import read_study
+from tests.conftest import ROOT
+from tests.experiments.conftest import eventually, pid_in, running
+
+TABLE = '[tables.paper]\npath = "paper.csv"\nmin_support = 2\nmin_confidence = 0.9\n'
+OWN = """
+import os, pathlib, signal, time
+
+def supporters(problem):
+    table = problem.table
+    chosen = sum(table.supporting(table.code(rule)) for rule in problem.sensitive) > 0
+    return table.row_numbers[chosen[table.pattern_of_row]]
+
+def raises(problem):
+    raise ValueError("no luck")
+
+def dies(problem):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+def hangs(problem):
+    pathlib.Path("child").write_text(str(os.getpid()))
+    time.sleep(60)
+
+def hangs_on_the_doomed_worker(problem):
+    if pathlib.Path.cwd().name == "doomed":
+        hangs(problem)
+    return supporters(problem)
+"""
+
+
+def study(folder, grid, top=""):
+    (folder / "own.py").write_text(OWN)
+    (folder / "study.toml").write_text(f"{top}\n{TABLE}\n[grids.g]\n{grid}\n")
+    return folder / "study.toml"
+
+
+def test_a_grid_gives_the_known_optima_in_both_scopes(folder):
+    grid = """methods = ["auto", "narrow", "natwichai", "own.py:supporters"]
+    draws = 4
+    published.paper = ["9 / 9"]
+    [methods.narrow]
+    method = "auto"
+    scope = "supporting"
+    """
+    outcome = run_experiment(study(folder, grid, "tie_break = true"), workers=1)
+    answers = {(row["hidden_rules"], row["method"]): row for row in outcome.rows}
+    known = {
+        "A3=0 -> C=1": [(0, 4), (0, 4)],
+        "A1=0 -> C=1": [(0, 3), (0, 3)],
+        "A1=1 & A3=1 -> C=0": [(1, 3), (2, 2)],
+        "A2=0 & A3=1 -> C=0": [(0, 1), (0, 1)],
+    }
+    for rule, optima in known.items():
+        assert [(answers[rule, m]["cost"], answers[rule, m]["removed"]) for m in ("auto", "narrow")] == optima
+    narrow = answers["A1=1 & A3=1 -> C=0", "narrow"]
+    assert (narrow["gap_any_min"], narrow["gap_any_max"], narrow["gap_supporting_max"]) == (1, 1, 0)
+    assert "9 / 9" in outcome.summary
+    assert [file.name for file in outcome.files] == ["results.csv", "summary.md", "summary.tex", "g.png"]
+
+
+def test_reconstructions_run_for_each_setting(folder):
+    grid = 'methods = ["lsa", "gr"]\nrules = "general"\nmin_confidence = [0.9, 1]\nsensitive = [1, 4]'
+    outcome = run_experiment(study(folder, grid), workers=1)
+    assert [(row["variant"], row["status"], row["disclosed"]) for row in outcome.rows] == [
+        (f"min_confidence {confidence}", "reconstructed", 0) for confidence in (0.9, 0.9, 1, 1)
+    ]
+    assert "4 rules, so no draw takes more than 1" in outcome.summary
+
+
+def test_failing_dying_and_hanging_runs_cost_only_themselves(folder):
+    grid = 'methods = ["own.py:raises", "own.py:dies", "own.py:hangs", "own.py:supporters"]\ntime_limit = 0.5'
+    rows = run_experiment(study(folder, grid), workers=2).rows
+    assert [row["status"] for row in rows] == ["failed", "failed", "unknown", "feasible"]
+    assert rows[0]["why"] == "ValueError: no luck"
+    assert rows[2]["timed_out"]
+    assert not running(pid_in(folder / "child"))
+
+
+def test_only_rows_with_the_same_settings_are_reused(folder):
+    def fresh(grid):
+        done = []
+        outcome = run_experiment(study(folder, grid), workers=1, on_row=lambda row, *_: done.append(row))
+        return len(done) - 1, len(outcome.rows)
+
+    assert fresh('methods = "own.py:supporters"\ndraws = 2') == (2, 2)
+    assert fresh('methods = "own.py:supporters"\ndraws = 3') == (1, 3)
+    assert fresh('methods = "own.py:supporters"\ndraws = 2\nlost_weight = 2') == (2, 2)
+
+
+def test_any_change_to_a_run_changes_its_key(folder):
+    def key(grid="", top=""):
+        (job,) = Plan(read_study(study(folder, grid, top)), None, Deadline()).jobs
+        return job.key
+
+    changes = ("time_limit = 5", "tie_break = true", "threads = 2", 'scope = "supporting"', "max_removed = 3")
+    keys = [key(), key(top="seed = 1"), *map(key, changes)]
+    assert key() == keys[0]
+    (folder / "paper.csv").write_text((folder / "paper.csv").read_text().replace("1,1,0,1", "1,0,0,1", 1))
+    assert len({*keys, key()}) == len(keys) + 1
+
+
+@pytest.mark.parametrize(("number", "exit_code"), [(signal.SIGINT, 4), (signal.SIGKILL, -9)])
+def test_stopping_keeps_the_finished_rows_and_leaves_no_child(folder, start, number, exit_code):
+    study(folder, 'methods = ["own.py:supporters", "own.py:hangs"]')
+    process = start("rulehide", "experiment", "study.toml", "--workers", "1")
+    child = pid_in(folder / "child")
+    process.send_signal(number)
+    assert process.wait(30) == exit_code
+    eventually(lambda: not running(child))
+    assert len((folder / "study-results" / "results.csv").read_text().splitlines()) == 2
+
+
+def test_the_total_time_limit_leaves_the_rest_pending(folder):
+    outcome = run_experiment(study(folder, 'methods = "own.py:hangs"', "total_time_limit = 0.5"))
+    assert (outcome.rows, outcome.pending) == ([], 1)
+    assert "Incomplete" in outcome.summary
+
+
+def test_a_cluster_finishes_when_a_worker_is_killed(folder, start):
+    from distributed import Client
+
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    card = folder / "scheduler.json"
+    start("dask", "scheduler", "--port", "0", "--scheduler-file", str(card), *local)
+    address = json.loads(eventually(lambda: card.exists() and card.read_text()))["address"]
+    workers = {}
+    for name in ("doomed", "healthy"):
+        (folder / name).mkdir()
+        words = ("dask", "worker", address, "--nthreads", "1", "--no-nanny", *local)
+        workers[name] = start(*words, cwd=folder / name)
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=30)
+
+    def on_row(row, done, total):
+        if done == 0:  # the workers cannot be reading these
+            (folder / "paper.csv").unlink()
+            (folder / "own.py").unlink()
+        if done == 1:
+            pid_in(folder / "doomed" / "child")
+            workers["doomed"].kill()
+
+    path = study(folder, 'methods = ["own.py:hangs_on_the_doomed_worker"]\ndraws = 8')
+    rows = run_experiment(path, scheduler=address, on_row=on_row).rows
+    assert [row["status"] for row in rows] == ["feasible"] * 8
+    eventually(lambda: not running(pid_in(folder / "doomed" / "child")))
+    assert psutil.Process(workers["healthy"].pid).children() == []
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ("drows = 3", "Did you mean 'draws'"),
+        ("draws = 0", "draws in [grids.g] must be a whole number from 1"),
+        ("draws = 1000000", "at most 100,000 runs"),
+        ("draws = ", "line"),
+        ('tables = "papr"', "Did you mean 'paper'"),
+        ('methods = "lsa-removl"', "Did you mean 'lsa-removal'"),
+        ('methods = ["lsa", "auto"]', "mixes removal with reconstruction"),
+        ("prune = false", "only to reconstruction"),
+        ("min_confidence = 90", "Did you mean 0.9"),
+        ("sensitive = 5", "There are 4 rules"),
+        ("support_ranges.paper = [[0.5, 0.2]]", "[low, high]"),
+        ('published.paper = ["1", "2"]', "2 entries for 1 lines"),
+        ('[tables.other]\npath = "absent.csv"', "min_support"),
+        ('[tables.other]\npath = "absent.csv"\nmin_support = 1\nmin_confidence = 1', "--data-dir"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(folder, capsys, grid, message):
+    assert main(["experiment", str(study(folder, grid))]) == 2
+    errors = capsys.readouterr().err
+    assert message in errors
+    assert "study.toml" in errors
+    assert not (folder / "study-results").exists()
+
+
+def test_a_cluster_needs_its_extra(folder, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert main(["experiment", str(study(folder, "")), "--scheduler", "unused"]) == 2
+    assert '"dask" extra' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("natwichai", {"voting": 232, "credit": 653, "mushroom": 5644}),
+        ("katsarou", {"vote": 435, "mushroom": 8124}),
+    ],
+)
+def test_the_studies_plan_runs_on_their_papers_tables(shared, name, rows):
+    read = read_study(ROOT / "instances" / "studies" / f"{name}.toml")
+    plan = Plan(read, shared / "data" / "uci", Deadline())
+    assert {job.labels["table"]: job.labels["rows"] for job in plan.jobs} == rows
+    assert read.total_time_limit < 15 * 60
