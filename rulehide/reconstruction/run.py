@@ -63,9 +63,7 @@ def reconstruct(
         raise InputError("Name at least one sensitive rule (--hide).")
     table, thresholds = table_and_thresholds(data, named, arguments)
     hidden = list(dict.fromkeys(resolve_rule(rule, table) for rule in named))
-    learner = Learner.for_table(
-        table, prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds
-    )
+    learner = Learner.checked(prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds)
 
     before = learner.rules(table, rules)
     learned = time.perf_counter()
@@ -133,8 +131,9 @@ def _notes(before: RuleList, after: RuleList, hidden: list[Rule], method: str) -
         )
     if before.source != after.source:
         yield f"The output's rules come from {after.source}. A difference may be the learner's own."
-    if after.sampled_rows:
-        yield f"RIPPER learned from a sample of {after.sampled_rows:,} rows. --learn-from sets its size."
+    for name, rules in (("input", before), ("output", after)):
+        if rules.sampled_rows:
+            yield f"RIPPER learned from {rules.sampled_rows:,} rows of the {name}; see --learn-from."
     if table.rows_set_aside:
         yield f"{table.rows_set_aside:,} incomplete rows were set aside, and have no part in the output."
     if table.encoding.ignore and method in ("lsa", "nlsa", "tr-s"):

@@ -37,16 +37,15 @@ class Learner:
 
     prune: bool
     seed: int
-    learn_from: int
+    learn_from: int | None
     min_support: Number | None
     min_confidence: Number | None
     max_length: int | None
     deadline: Deadline
 
     @classmethod
-    def for_table(
+    def checked(
         cls,
-        table: Table,
         *,
         prune: bool,
         seed: int,
@@ -56,12 +55,10 @@ class Learner:
         min_confidence: Number | None,
         max_length: int | None,
     ) -> Learner:
-        if learn_from is None:
-            learn_from = table.rows if len(table.patterns) <= MAX_PATTERNS_UNSAMPLED else SAMPLE_ROWS
         return cls(
             prune,
             read_whole("seed", seed, 0),
-            read_whole("learn_from", learn_from, 1),
+            None if learn_from is None else read_whole("learn_from", learn_from, 1),
             min_support,
             min_confidence,
             None if max_length is None else read_whole("max_length", max_length, 1),
@@ -77,15 +74,18 @@ class Learner:
     def ripper(self, table: Table, classes: list[str]) -> RuleList:
         """The last of `classes` is the default."""
         order = [table.classes.values.index(name) for name in classes]
-        sampled = self.learn_from < table.rows
-        counts = table.counts
-        if sampled:
-            counts = np.random.default_rng(self.seed).multivariate_hypergeometric(counts, self.learn_from)
+        sample, counts = self._sample_size(table), table.counts
+        if sample:
+            counts = np.random.default_rng(self.seed).multivariate_hypergeometric(counts, sample)
         rules = learn_ripper(table, counts, order, pruned=self.prune, seed=self.seed, deadline=self.deadline)
         source = "ripper" if self.prune else "unpruned ripper"
-        return RuleList(
-            table, tuple(dict.fromkeys(rules)), order[-1], source, self.learn_from * sampled or None
+        return RuleList(table, tuple(dict.fromkeys(rules)), order[-1], source, sample)
+
+    def _sample_size(self, table: Table) -> int | None:
+        size = self.learn_from or (
+            SAMPLE_ROWS if len(table.patterns) > MAX_PATTERNS_UNSAMPLED else table.rows
         )
+        return size if size < table.rows else None
 
     def general(self, table: Table) -> RuleList:
         """Ranked as associative classifiers rank rules: by confidence, then support, then brevity."""
@@ -112,9 +112,7 @@ def learn_rules(
 ) -> RuleList:
     """The rules that `reconstruct` would start from. The arguments are as there."""
     table, thresholds = table_and_thresholds(data, [], arguments)
-    learner = Learner.for_table(
-        table, prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds
-    )
+    learner = Learner.checked(prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds)
     return learner.rules(table, source)
 
 
