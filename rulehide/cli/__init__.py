@@ -12,6 +12,7 @@ from rulehide.cli.output import Exit, complain, flush
 from rulehide.core.deadline import Deadline
 from rulehide.core.errors import InputError, InternalError, Stopped, nearest
 
+PURPOSE = "Hide sensitive class-association rules by removing rows, at proved least cost."
 COMMANDS = {
     "example": "Write a small, ready instance to try.",
     "init": "Write a commented instance file for a table.",
@@ -19,9 +20,9 @@ COMMANDS = {
     "solve": "Find the optimal sanitization, verify it, and report.",
     "frontier": "List every best trade-off between rows removed and cost.",
     "verify": "Check a solution, another method's answer, or a claimed optimum.",
-    "certify": "Write a proof of a solution's optimality that needs no solver to check.",
-    "export": "Write the integer program (.lp, .mps) or the resolved problem (.json).",
-    "reconstruct": "Hide rules by rebuilding the table, with LSA or a published baseline.",
+    "certify": "Write a proof of optimality that needs no solver to check.",
+    "export": "Write the integer program (.lp, .mps) or the problem (.json).",
+    "reconstruct": "Hide rules by rebuilding the table, with LSA or a baseline.",
     "bench": "Run instances against solvers or your own methods.",
     "experiment": "Run a grid of experiments from a file.",
 }
@@ -88,16 +89,15 @@ class _CommandParser(argparse.ArgumentParser):
 
 
 def _overview() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:<13}{purpose}" for name, purpose in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="rulehide",
-        description="Hide sensitive class-association rules by removing rows, with proved least side effects.",
+        usage="rulehide COMMAND [flags]",
+        description=f"{PURPOSE}\n\ncommands:\n{commands}",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"rulehide {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, purpose in COMMANDS.items():
-        commands.add_parser(name, help=purpose)
     return parser
 
 

@@ -8,6 +8,8 @@ from typing import TextIO
 
 from rulehide.reports.text import visible
 
+_PLAIN_SIGNS = str.maketrans({"→": "->", "≥": ">=", "…": "..."})
+
 
 class Exit(IntEnum):
     SUCCESS = 0
@@ -42,6 +44,8 @@ def flush() -> None:
 
 def _write(stream: TextIO, text: str) -> None:
     encoding = stream.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(_PLAIN_SIGNS)
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()

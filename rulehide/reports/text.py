@@ -16,18 +16,21 @@ def number(value: Fraction | float) -> str:
     return f"{int(value):,}" if value == int(value) else f"{float(value):,}"
 
 
-def percent(share: Fraction | float | None, digits: int = 1) -> str:
-    return "-" if share is None else f"{float(share):.{digits}%}"
+def percent(part: int, whole: int) -> str:
+    """Rounded down to three digits, so that a share under a threshold never reads as on it."""
+    if whole == 0:
+        return "-"
+    digits = 1
+    while 0 < 100 * part * 10**digits < 100 * whole:
+        digits += 1
+    rounded = 100 * part * 10**digits // whole / 10**digits
+    return f"{rounded:.{digits}f}".rstrip("0").rstrip(".") + "%"
 
 
-def exact_percent(share: Fraction) -> str:
+def exact_percent(share: Fraction | int) -> str:
     """A threshold, with all the digits that the user gave."""
     return f"{number(share * 100)}%"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"

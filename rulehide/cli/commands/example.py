@@ -1,0 +1,45 @@
+"""`rulehide example`: write a small, ready instance."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from importlib.resources import files
+from pathlib import Path
+
+from rulehide.cli.output import Exit, print_json, say
+from rulehide.cli.search_options import add_json
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InputError
+from rulehide.reports.text import visible
+
+TABLE, INSTANCE = "staff.csv", "staff.toml"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="where to write it; made if need be")
+    add_json(parser)
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    from rulehide.formats.atomic import atomic_path
+
+    table, instance = args.folder / TABLE, args.folder / INSTANCE
+    for path in (table, instance):
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path} already exists, and was left as it is. Choose another folder.")
+    args.folder.mkdir(parents=True, exist_ok=True)
+    for path in (table, instance):
+        with atomic_path(path) as temporary:
+            temporary.write_bytes((files("rulehide.cli") / "example" / path.name).read_bytes())
+    if args.json:
+        print_json({"instance": str(instance), "table": str(table)})
+        return Exit.SUCCESS
+    quoted, release, report = (
+        visible(shlex.quote(str(args.folder / name))) for name in (INSTANCE, "released.csv", "report.html")
+    )
+    say(
+        f"Wrote {visible(instance)} and {visible(table)}, a synthetic table of staff records. Try:\n\n"
+        f"  rulehide mine {quoted}\n"
+        f"  rulehide solve {quoted} --output {release} --report {report}\n"
+        f"  rulehide frontier {quoted}"
+    )
+    return Exit.SUCCESS

@@ -1,0 +1,59 @@
+"""`rulehide frontier`: every non-dominated pair of rows removed and cost."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rulehide.cli.loading import load
+from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.output import Exit, print_json, say, warn
+from rulehide.cli.progress import live_status
+from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
+from rulehide.core.deadline import Deadline
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what to write")
+    group.add_argument("--plot", type=Path, metavar="FILE", help="a plot, as .png, .svg or .pdf")
+    add_json(group)
+    add_search_arguments(parser)
+    add_problem_arguments(parser)
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    limit = deadline.within(args.time_limit)
+    from rulehide import api
+    from rulehide.formats.solution import solution_json
+    from rulehide.reports.frontier import require_plottable, write_plot
+    from rulehide.reports.terminal import frontier_report
+
+    if args.plot:
+        require_plottable(args.plot)
+    loaded = load(args, limit, outputs={"--plot": args.plot})
+    with live_status("starting", limit) as status:
+        frontier = api.frontier(
+            loaded.problem,
+            **search_settings(args),
+            on_progress=status.update,
+            deadline=loaded.leaving_time_to_write(limit),
+        )
+    written = []
+    if args.plot and frontier.points:
+        write_plot(frontier, args.plot)
+        written.append(("Plot", str(args.plot)))
+    elif args.plot:
+        warn(f"There is no point to draw, so {args.plot} was not written.")
+    if args.json:
+        points = [{**solution_json(point), "proved": point.status == "optimal"} for point in frontier.points]
+        print_json(
+            {
+                "format": 1,
+                "complete": frontier.complete,
+                "stop_reason": frontier.stop_reason,
+                "points": points,
+            }
+        )
+    else:
+        say(frontier_report(frontier, written))
+    if frontier.points:
+        return Exit.SUCCESS
+    return Exit.INFEASIBLE if frontier.complete else Exit.NOTHING_FOUND

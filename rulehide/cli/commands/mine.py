@@ -1,0 +1,93 @@
+"""`rulehide mine`: list the general rules, in text that --hide accepts."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from rulehide.cli.commands.reconstruct import add_learner_arguments, list_learned_rules
+from rulehide.cli.interrupts import abandoned_at
+from rulehide.cli.loading import load
+from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.output import Exit, complain, print_json, say
+from rulehide.cli.progress import live_status
+from rulehide.cli.search_options import add_json, add_time_limit
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import Stopped
+from rulehide.reports.text import counted, exact_percent, percent, visible
+
+if TYPE_CHECKING:
+    from rulehide.core.problem import Problem
+    from rulehide.core.rule import MinedRule
+
+WIDEST_ALIGNED = 70
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json(parser)
+    add_time_limit(parser)
+    add_learner_arguments(parser)
+    add_problem_arguments(parser)
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    limit = deadline.within(args.time_limit)
+    if args.rules != "general":
+        with abandoned_at(limit):
+            return list_learned_rules(args)
+    from rulehide import api
+
+    problem = load(args, limit, outputs={}, needs_sensitive=False).problem
+    try:
+        with live_status("mining", limit):
+            rules = api.mine(problem, deadline=limit)
+    except Stopped:
+        if limit.interrupted:
+            raise
+        raise Stopped(
+            "mining reached the time limit. Raise min_support or --time-limit, or set max_length."
+        ) from None
+    if args.json:
+        print_json({"rules": list(map(_as_json, rules))})
+        return Exit.SUCCESS
+    if rules:
+        say(_listing(rules))
+    complain(_tally(rules, problem))
+    return Exit.SUCCESS
+
+
+def _as_json(mined: MinedRule) -> dict[str, object]:
+    return {
+        "text": mined.text,
+        "if": dict(mined.rule.conditions),
+        "then": mined.rule.label,
+        "support": mined.support,
+        "confidence": mined.confidence,
+    }
+
+
+def _listing(rules: list[MinedRule]) -> str:
+    """Nothing but rules, so that the listing is a file for --hide-file."""
+    texts = [visible(rule.text) for rule in rules]
+    width = min(WIDEST_ALIGNED, max(map(len, texts)))
+    return "\n".join(f"{text:<{width}}  {_figures(rule)}" for text, rule in zip(texts, rules, strict=True))
+
+
+def _figures(rule: MinedRule) -> str:
+    matches = round(rule.support / rule.confidence)
+    return f"(support {rule.support}, confidence {percent(rule.support, matches)})"
+
+
+def _tally(rules: list[MinedRule], problem: Problem) -> str:
+    table = problem.table
+    aside = f" ({table.rows_set_aside:,} more set aside as incomplete)" if table.rows_set_aside else ""
+    where = (
+        f"in {counted(table.rows, 'row')}{aside}, at support ≥ {problem.support_threshold.at(table.rows):,} "
+        f"and confidence ≥ {exact_percent(problem.min_confidence)}."
+    )
+    if not rules:
+        return f"No rule {where} Lower --min-support or --min-confidence."
+    single = " The table has one class only, so every rule has full confidence." * (
+        len(table.classes.values) == 1
+    )
+    return f"{counted(len(rules), 'general rule')} {where}{single}"

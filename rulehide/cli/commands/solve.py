@@ -1,0 +1,119 @@
+"""`rulehide solve`: find the optimal sanitization, verify it, and report."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rulehide import __version__
+from rulehide.cli.delivery import (
+    EXIT_OF_STATUS,
+    deliver_page,
+    deliver_release,
+    deliver_solution,
+    print_report,
+)
+from rulehide.cli.loading import Loaded, load
+from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.output import print_json, warn
+from rulehide.cli.progress import live_status
+from rulehide.cli.search_options import add_json, add_search_arguments, one_of, search_settings
+from rulehide.core.choices import TECHNIQUES, WARM_STARTS
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import Stopped
+
+OUTPUTS = ("output", "solution", "report", "certificate")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what to write")
+    add = group.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="the released table, in the input's format")
+    add("--release-bins", action="store_true", help="release each binned number as its bin")
+    add("--solution", type=Path, metavar="FILE", help="the solution, as JSON")
+    add("--report", type=Path, metavar="FILE.html", help="a self-contained page to look at")
+    add("--certificate", type=Path, metavar="FILE", help="a proof of the bound that needs no solver to check")
+    add_json(group)
+    add = add_search_arguments(parser).add_argument
+    add(
+        "--warm-start",
+        type=one_of(WARM_STARTS),
+        default="best",
+        metavar="NAME",
+        help=f"{', '.join(WARM_STARTS)} (default: best)",
+    )
+    add("--initial", type=Path, metavar="FILE", help="row numbers to start from")
+    add("--no-tie-break", dest="tie_break", action="store_false", help="stop once the cost is proved least")
+    add("--cross-check", action="store_true", help="have a second solver confirm the bound")
+    add("--textbook", action="store_true", help="solve the complete, unreduced model")
+    add(
+        "--without",
+        action="append",
+        type=one_of(TECHNIQUES),
+        default=[],
+        metavar="NAME",
+        help=f"switch off a technique; repeatable: {', '.join(TECHNIQUES)}",
+    )
+    add_problem_arguments(parser)
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    limit = deadline.within(args.time_limit)
+    from rulehide import api
+    from rulehide.formats.release import check_release_path
+    from rulehide.formats.rule_files import read_row_numbers
+    from rulehide.formats.solution import solution_json
+    from rulehide.reports.summary import summarise
+
+    initial = None if args.initial is None else read_row_numbers(args.initial)
+    loaded = _load(args, limit)
+    if args.output:
+        check_release_path(args.output, loaded.problem.table.sheet)
+    with live_status("starting", limit) as status:
+        result = api.solve(
+            loaded.problem,
+            **search_settings(args),
+            warm_start=args.warm_start,
+            tie_break=args.tie_break,
+            initial=initial,
+            cross_check=args.cross_check,
+            textbook=args.textbook,
+            without=tuple(args.without),
+            certificate=args.certificate,
+            on_progress=status.update,
+            deadline=loaded.leaving_time_to_write(limit),
+        )
+    summary = summarise(result)
+    written = [*deliver_solution(args, result), *deliver_release(args, result), *deliver_page(args, summary)]
+    if result.certified_bound:
+        written.append(("Certificate", str(args.certificate)))
+    elif args.certificate:
+        warn(
+            f"No bound was certified, so {args.certificate} was not written. rulehide certify can try again."
+        )
+    print_report(args, summary, written, lambda: solution_json(result))
+    return EXIT_OF_STATUS[result.status]
+
+
+def _load(args: Namespace, limit: Deadline) -> Loaded:
+    try:
+        return load(
+            args, limit, outputs={f"--{name}": getattr(args, name) for name in OUTPUTS}, inputs=[args.initial]
+        )
+    except Stopped:
+        if args.json:
+            print_json(_unread(args, limit))
+        raise
+
+
+def _unread(args: Namespace, limit: Deadline) -> dict[str, object]:
+    """The JSON of a run that stopped before the table was read."""
+    return {
+        "format": 1,
+        "status": "unknown",
+        "stop_reason": "interrupted" if limit.interrupted else "time_limit",
+        "cost_bound": 0,
+        **dict.fromkeys(
+            ("cost", "removed_rows", "removed_bound", "lost", "ghost", "hidden", "instance_sha256")
+        ),
+        "solver": {"name": args.solver, "versions": {"rulehide": __version__}},
+        "seconds": {},
+    }

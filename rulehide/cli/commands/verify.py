@@ -1,0 +1,157 @@
+"""`rulehide verify`: check a solution, score another method's answer, or test a claimed optimum."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rulehide.cli.delivery import deliver_page, deliver_solution, print_report
+from rulehide.cli.loading import Loaded, load, reading
+from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.output import Exit, warn
+from rulehide.cli.progress import live_status
+from rulehide.cli.search_options import DEFAULT_SECONDS, add_json, add_search_arguments, search_settings
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rulehide.core.problem import Problem
+    from rulehide.core.result import Evaluation, Result
+    from rulehide.reports.summary import Summary
+
+EXIT_OF_VERDICT = {
+    "confirmed": Exit.SUCCESS,
+    "refuted": Exit.REJECTED,
+    "unattainable": Exit.REJECTED,
+    "undecided": Exit.NOTHING_FOUND,
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s INPUT (SOLUTION.json | --removed FILE | --released FILE | --claim-cost N) [flags]"
+    )
+    group = parser.add_argument_group("what to check")
+    add = group.add_argument
+    add("--removed", type=Path, metavar="FILE", help="the row numbers that a method removed")
+    add("--released", type=Path, metavar="FILE", help="the table that a method released")
+    add("--claim-cost", metavar="N", help="a claimed least cost; searches for 60 s by default")
+    add("--exhaustive", action="store_true", help="also confirm the optimum, by exhaustive search")
+    add("--certificate", type=Path, metavar="FILE", help="also check this proof of the optimum")
+    group = parser.add_argument_group("what to write")
+    group.add_argument("--report", type=Path, metavar="FILE.html", help="a self-contained page to look at")
+    group.add_argument(
+        "--solution", type=Path, metavar="FILE", help="with --claim-cost: the best solution found"
+    )
+    add_json(group)
+    add_search_arguments(parser, default_limit=None)
+    add_problem_arguments(parser)
+    parser.add_argument("stored", nargs="?", type=Path, metavar="SOLUTION.json", help="a solution to check")
+
+
+def run(args: Namespace, deadline: Deadline) -> int:
+    _require_one_subject(args)
+    if args.claim_cost is not None and args.time_limit is None:
+        args.time_limit = DEFAULT_SECONDS
+    limit = deadline.within(args.time_limit)
+    outputs = {"--report": args.report, "--solution": args.solution}
+    loaded = load(
+        args, limit, outputs=outputs, inputs=[args.stored, args.removed, args.released, args.certificate]
+    )
+    if args.claim_cost is not None:
+        return _check_claim(args, loaded, limit)
+    evaluation, summary = _check_answer(args, loaded.problem, limit)
+    print_report(args, summary, deliver_page(args, summary), lambda: _as_json(evaluation))
+    return Exit.SUCCESS if evaluation.valid else Exit.REJECTED
+
+
+def _require_one_subject(args: Namespace) -> None:
+    if (
+        sum(subject is not None for subject in (args.stored, args.removed, args.released, args.claim_cost))
+        != 1
+    ):
+        raise InputError(
+            "Give exactly one of SOLUTION.json, --removed FILE, --released FILE and --claim-cost N."
+        )
+    if args.claim_cost is None and args.solution:
+        raise InputError("--solution writes what --claim-cost finds. Give a solution to check with no flag.")
+    if args.claim_cost is not None and (args.exhaustive or args.certificate):
+        raise InputError(
+            "--claim-cost takes neither --exhaustive nor --certificate. Try --solver exhaustive."
+        )
+
+
+def _check_answer(args: Namespace, problem: Problem, limit: Deadline) -> tuple[Evaluation, Summary]:
+    from rulehide import api
+    from rulehide.formats.solution import read_solution
+    from rulehide.reports.summary import summarise, without_answer
+
+    proofs = {"exhaustive": args.exhaustive, "certificate": args.certificate}
+    if args.stored:
+        stored = read_solution(args.stored)
+        with live_status("verifying", limit):
+            evaluation = api.verify(problem, stored, **proofs, deadline=limit)
+        return evaluation, without_answer(evaluation) if stored.removed_rows is None else summarise(
+            evaluation
+        )
+    evaluation = _score(args, problem, limit)
+    if evaluation.valid and any(proofs.values()):
+        with live_status("verifying", limit):
+            evaluation = api.verify(problem, _claimed_optimal(evaluation), **proofs, deadline=limit)
+    return evaluation, summarise(evaluation)
+
+
+def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
+    from rulehide import api
+    from rulehide.formats.release import read_release
+    from rulehide.formats.rule_files import read_row_numbers
+
+    with reading(limit):
+        removed = read_row_numbers(args.removed) if args.removed else None
+        released = read_release(args.released, problem.table) if args.released else None
+    for warning in released.warnings if released else ():
+        warn(warning)
+    try:
+        with live_status("verifying", limit):
+            return api.evaluate(problem, removed, released=released, deadline=limit)
+    except InputError as error:
+        path = str(args.removed or args.released)
+        raise error if path in str(error) else InputError(f"{path}: {error}") from None
+
+
+def _claimed_optimal(evaluation: Evaluation) -> Result:
+    """Asking to confirm that an answer is the optimum claims that it is."""
+    from rulehide.core.result import Result
+
+    return Result(evaluation.problem, "optimal", "completed", evaluation, evaluation.exact_cost, 0, {}, {})
+
+
+def _as_json(evaluation: Evaluation) -> dict[str, object]:
+    from rulehide.formats.solution import evaluation_json
+
+    return {
+        **evaluation_json(evaluation),
+        "certified": evaluation.valid and evaluation.optimality == "certified",
+    }
+
+
+def _check_claim(args: Namespace, loaded: Loaded, limit: Deadline) -> int:
+    from rulehide import api
+    from rulehide.core.thresholds import plain
+    from rulehide.formats.solution import solution_json
+    from rulehide.reports.summary import summarise
+
+    with live_status("starting", limit) as status:
+        claim = api.check_claim(
+            loaded.problem,
+            args.claim_cost,
+            **search_settings(args),
+            on_progress=status.update,
+            deadline=loaded.leaving_time_to_write(limit),
+        )
+    result, summary = claim.result, summarise(claim)
+    written = [*deliver_solution(args, result), *deliver_page(args, summary)]
+    verdict = {"verdict": claim.verdict, "claimed_cost": plain(claim.claimed)}
+    print_report(args, summary, written, lambda: {**verdict, **solution_json(result)})
+    return EXIT_OF_VERDICT[claim.verdict]

@@ -1,0 +1,71 @@
+"""Writing the files that a command was asked for, and then its report."""
+
+from __future__ import annotations
+
+import shlex
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from rulehide.cli.output import Exit, print_json, say, warn
+
+if TYPE_CHECKING:
+    from rulehide.core.result import Result
+    from rulehide.reports.summary import Summary
+
+Written = list[tuple[str, str]]
+"""A label and a path for each file."""
+
+EXIT_OF_STATUS = {
+    "optimal": Exit.SUCCESS,
+    "feasible": Exit.SUCCESS,
+    "infeasible": Exit.INFEASIBLE,
+    "unknown": Exit.NOTHING_FOUND,
+}
+
+
+def deliver_solution(args: Namespace, result: Result) -> Written:
+    from rulehide.formats.solution import write_solution
+
+    if args.solution is None:
+        return []
+    write_solution(result, args.solution)
+    return [("Solution", str(args.solution))]
+
+
+def deliver_release(args: Namespace, result: Result) -> Written:
+    from rulehide.formats.release import write_release
+
+    if args.output is None:
+        return []
+    if result.evaluation is None:
+        stale = " The file there is from before." if args.output.exists() else ""
+        warn(f"There is no release, so {args.output} was not written.{stale}")
+        return []
+    kept = result.evaluation.kept_positions
+    write_release(result.problem.table, kept, args.output, release_bins=args.release_bins)
+    return [("Release", str(args.output))]
+
+
+def deliver_page(args: Namespace, summary: Summary) -> Written:
+    if args.report is None:
+        return []
+    from rulehide.reports.html import write_report
+
+    command = shlex.join(["rulehide", *args.words])
+    write_report(summary, args.report, command=command, release_bins=vars(args).get("release_bins", False))
+    return [("Report", str(args.report))]
+
+
+def print_report(
+    args: Namespace, summary: Summary, written: Sequence[tuple[str, str]], payload: Callable[[], object]
+) -> None:
+    """`payload` makes the JSON, only if that is what was asked for."""
+    if args.json:
+        for warning in summary.warnings:
+            warn(warning)
+        print_json(payload())
+    else:
+        from rulehide.reports.terminal import report
+
+        say(report(summary, written))

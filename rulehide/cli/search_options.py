@@ -1,0 +1,69 @@
+"""The flags that steer a search, and those that every reporting command shares."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rulehide.core.choices import SOLVERS
+from rulehide.core.errors import nearest
+
+DEFAULT_SECONDS = 60.0
+
+
+def add_search_arguments(parser: ArgumentParser, default_limit: float | None = DEFAULT_SECONDS) -> Any:
+    """Returns the group, for a command to add to."""
+    group = parser.add_argument_group("search")
+    add = group.add_argument
+    add(
+        "--solver",
+        type=one_of(SOLVERS),
+        default="auto",
+        metavar="NAME",
+        help=f"{', '.join(SOLVERS)} (default: auto)",
+    )
+    add_time_limit(group, default_limit)
+    add("--threads", type=_whole_from(1), metavar="N", help="default: every core; 1 repeats exactly")
+    add("--seed", type=_whole_from(0), default=0, metavar="N", help="default: 0")
+    return group
+
+
+def add_time_limit(group: Any, default: float | None = DEFAULT_SECONDS) -> None:
+    purpose = f"wall time for the whole command (default: {'none' if default is None else f'{default:g}'})"
+    group.add_argument("--time-limit", type=_seconds, default=default, metavar="SECONDS", help=purpose)
+
+
+def add_json(group: Any) -> None:
+    group.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
+
+
+def search_settings(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("solver", "time_limit", "threads", "seed")}
+
+
+def one_of(choices: Sequence[str]) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.strip().lower() not in choices:
+            raise ArgumentTypeError(f"it cannot be {text!r}. {nearest(text, choices)}")
+        return text.strip().lower()
+
+    return read
+
+
+def _whole_from(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.strip().isdecimal() or not least <= int(text) < 2**31:
+            raise ArgumentTypeError(f"it must be a whole number from {least} to {2**31 - 1}, not {text!r}.")
+        return int(text)
+
+    return read
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise ArgumentTypeError(f"it must be a number of seconds above 0, such as 60, not {text!r}.")
+    return seconds

@@ -1,0 +1,105 @@
+"""The trade-off between rows removed and cost, in words, as rows of a table, and as a plot."""
+
+from pathlib import Path
+from typing import Any
+
+from rulehide.core.errors import InputError
+from rulehide.core.extras import import_extra
+from rulehide.core.result import Evaluation, Frontier
+from rulehide.formats.atomic import atomic_path
+from rulehide.reports.summary import STOPS, Summary
+from rulehide.reports.text import counted, number, percent
+
+HEADINGS = ("rows removed", "of the table", "cost", "lost", "ghost", "proved")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+MOST_LABELS = 16
+BLUE = "#1d5fc2"
+
+
+def answers(frontier: Frontier) -> list[tuple[Evaluation, bool]]:
+    """Each point, and whether it is proved."""
+    return [(point.evaluation, point.status == "optimal") for point in frontier.points if point.evaluation]
+
+
+def frontier_summary(frontier: Frontier) -> Summary:
+    problem, points = frontier.problem, frontier.points
+    stop = tuple(filter(None, [STOPS[frontier.stop_reason]]))
+    if not points and frontier.complete:
+        advice = ("rulehide solve names the requirements that conflict.",)
+        return Summary(problem, None, "infeasible", "bad", "No sanitization exists.", advice)
+    if not points:
+        return Summary(
+            problem, None, "unknown", "open", "No sanitization was found, and none was ruled out.", stop
+        )
+    headline = f"{counted(len(points), 'verified trade-off')} between rows removed and cost."
+    notes = ("To release a point, run rulehide solve with --max-removed and its rows removed.",)
+    if not frontier.complete:
+        proofs = (*stop, "Points may be missing, and those not marked proved may be beaten.")
+        return Summary(problem, None, "partial", "open", headline, proofs, notes=notes)
+    if len(points) == 1:
+        headline = (
+            "There is nothing to trade: one answer has both the least cost and the fewest rows removed."
+        )
+    return Summary(
+        problem, None, "complete", "good", headline, ("Proved: no point is missing.",), notes=notes
+    )
+
+
+def frontier_rows(frontier: Frontier) -> list[tuple[str, ...]]:
+    return [
+        (
+            number(len(answer.removed)),
+            percent(len(answer.removed), frontier.problem.table.rows),
+            number(answer.exact_cost),
+            number(len(answer.lost)),
+            number(len(answer.ghost)),
+            "yes" if proved else "no",
+        )
+        for answer, proved in answers(frontier)
+    ]
+
+
+def require_plottable(path: Path) -> None:
+    if path.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"{path}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}.")
+    import_extra("matplotlib.figure", "plot", "A plot")
+
+
+def write_plot(frontier: Frontier, path: str | Path) -> None:
+    """A staircase: the least cost found for each limit on the rows removed."""
+    path = Path(path)
+    require_plottable(path)
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4.4), dpi=160, layout="constrained")
+    axes = figure.subplots()
+    _draw_points(axes, frontier)
+    _draw_frame(axes, frontier)
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower())
+
+
+def _draw_points(axes: Any, frontier: Frontier) -> None:
+    points = [(len(answer.removed), answer.cost, proved) for answer, proved in answers(frontier)]
+    axes.step([p[0] for p in points], [p[1] for p in points], where="post", color=BLUE, alpha=0.45)
+    for wanted, label, fill in ((True, "proved", BLUE), (False, "not proved", "white")):
+        if chosen := [point[:2] for point in points if point[2] == wanted]:
+            axes.plot(
+                *zip(*chosen, strict=True), "o", color=BLUE, markerfacecolor=fill, label=label, clip_on=False
+            )
+    for removed, cost, _ in points if len(points) <= MOST_LABELS else ():
+        axes.annotate(number(removed), (removed, cost), (5, 5), textcoords="offset points", fontsize=8)
+    if points:
+        axes.legend(frameon=False)
+
+
+def _draw_frame(axes: Any, frontier: Frontier) -> None:
+    axes.set_title(f"Least cost by rows removed{'' if frontier.complete else ' (partial)'}", loc="left")
+    axes.set_xlabel(f"Rows removed, of {frontier.problem.table.rows:,}")
+    axes.set_ylabel("Cost of lost and ghost rules")
+    axes.margins(0.08)
+    axes.set_ylim(0, max(axes.get_ylim()[1], float(frontier.problem.cost_unit)))
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes.locator_params(axis="y", integer=frontier.problem.cost_unit.denominator == 1)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)

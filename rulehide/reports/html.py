@@ -1,0 +1,70 @@
+"""The report as one self-contained web page: no script, and nothing fetched."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rulehide import __version__
+from rulehide.formats.atomic import atomic_path
+from rulehide.formats.hints import table_hints
+from rulehide.reports.changes import confidence, hiding_threshold, sections
+from rulehide.reports.plane import plane_of
+from rulehide.reports.settings import python_for, settings_of
+from rulehide.reports.summary import Outcome, Summary, summarise
+from rulehide.reports.text import counted, exact_percent, number, percent, visible
+
+MOST_RULES = 2000
+MOST_CLASSES = 60
+
+
+def write_report(
+    outcome: Outcome | Summary, path: str | Path, *, command: str | None = None, release_bins: bool = False
+) -> None:
+    """Writes the page for a Result, Evaluation or ClaimVerdict. The page names the sensitive rules.
+
+    `command` is shown as the way to reproduce it; the default is Python that states the problem.
+    """
+    page = report_html(outcome, command=command, release_bins=release_bins)
+    with atomic_path(Path(path)) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def report_html(outcome: Outcome | Summary, *, command: str | None = None, release_bins: bool = False) -> str:
+    summary = outcome if isinstance(outcome, Summary) else summarise(outcome)
+    problem, evaluation = summary.problem, summary.evaluation
+    lists = sections(evaluation, MOST_RULES) if evaluation else []
+    return render(
+        "report.html",
+        summary=summary,
+        problem=problem,
+        evaluation=evaluation,
+        name=Path(problem.table.sheet.name).name,
+        sections=lists,
+        plane=evaluation and plane_of(evaluation, lists),
+        hiding_threshold=evaluation and hiding_threshold(evaluation),
+        most_classes=MOST_CLASSES,
+        notes=list(dict.fromkeys((*summary.notes, *table_hints(problem.table, release_bins=release_bins)))),
+        settings=settings_of(problem),
+        versions=summary.result.solver.get("versions", {}) if summary.result else {},
+        command=command or python_for(problem, summary.result),
+        version=__version__,
+    )
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("rulehide.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (confidence, counted, exact_percent, number, percent, visible)
+    environment.filters.update({function.__name__: function for function in filters})
+    return environment

@@ -1,0 +1,129 @@
+"""Reports for a terminal. Users' text enters only as `Text`, so that none of it is read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from rulehide.core.result import Frontier
+from rulehide.reports.changes import Entry, Section, sections
+from rulehide.reports.frontier import HEADINGS, frontier_rows, frontier_summary
+from rulehide.reports.settings import settings_of
+from rulehide.reports.summary import Summary
+from rulehide.reports.text import counted, number, percent, visible
+
+MOST_RULES = 12
+MOST_SENTENCES = 12
+UNWRAPPED_WIDTH = 100_000
+TONES = {"good": "green", "open": "yellow", "bad": "red"}
+COLOURS = {"disclosed": "red", "hidden": "blue", "lost": "yellow", "ghost": "magenta"}
+
+
+def report(summary: Summary, written: Sequence[tuple[str, str]] = ()) -> str:
+    """`written` labels each file that the command wrote."""
+    lists = sections(summary.evaluation, MOST_RULES) if summary.evaluation else []
+    blocks = [
+        _verdict(summary),
+        _labelled([*_figures(summary), *_context(summary)]),
+        *(_rules(section) for section in lists if section.total),
+        _remarks(summary),
+        _labelled(written),
+    ]
+    return _rendered(blocks)
+
+
+def frontier_report(frontier: Frontier, written: Sequence[tuple[str, str]] = ()) -> str:
+    summary = frontier_summary(frontier)
+    table = Table(*(Column(name, justify="right") for name in HEADINGS), box=None, header_style="dim")
+    for row in frontier_rows(frontier):
+        table.add_row(*row)
+    points = [table] if frontier.points else []
+    return _rendered(
+        [_verdict(summary), points, _labelled(_context(summary)), _remarks(summary), _labelled(written)]
+    )
+
+
+def _verdict(summary: Summary) -> Iterator[RenderableType]:
+    colour = TONES[summary.tone]
+    yield Text.assemble((summary.verdict.upper(), f"bold {colour}"), "  ", (summary.headline, "bold"))
+    yield from (_indented(f"- {fault}", colour) for fault in _first(summary.faults))
+    yield from map(_indented, summary.proofs)
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    if evaluation := summary.evaluation:
+        removed, rows = len(evaluation.removed), summary.problem.table.rows
+        bound = "" if summary.bound is None else f", lower bound {number(summary.bound)}"
+        lost, ghost, preserved = len(evaluation.lost), len(evaluation.ghost), len(evaluation.preserved)
+        yield "Cost", f"{number(evaluation.exact_cost)}{bound}"
+        yield "Rules", f"{lost:,} lost, {ghost:,} ghost, {preserved:,} preserved"
+        share, released = percent(removed, rows), evaluation.rows_released
+        yield "Removed", f"{removed:,} of {counted(rows, 'row')} ({share}); {released:,} released"
+
+
+def _context(summary: Summary) -> list[tuple[str, str]]:
+    return [*settings_of(summary.problem), *([("Solver", summary.run)] if summary.run else [])]
+
+
+def _rules(section: Section) -> Iterator[RenderableType]:
+    title = Text(f"{section.kind.capitalize()} ({section.total:,})", f"bold {COLOURS[section.kind]}")
+    yield title
+    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    table.add_column("support", justify="right", no_wrap=True)
+    table.add_column("confidence", justify="right", no_wrap=True)
+    table.add_column("rule", overflow="fold")
+    for entry in section.entries:
+        table.add_row(entry.support, entry.confidence, _rule(entry))
+    yield table
+    if section.left_out:
+        yield _indented(f"... and {section.left_out:,} more; --json lists them all", "dim")
+
+
+def _rule(entry: Entry) -> Text:
+    leak = ("leak: " if entry.leak else "", "bold red")
+    return Text.assemble(
+        visible(entry.change.text), "\n", leak, (visible(entry.comes_back or entry.why), "dim")
+    )
+
+
+def _remarks(summary: Summary) -> Iterator[RenderableType]:
+    for warning in summary.warnings:
+        yield Text.assemble(("Warning: ", "bold yellow"), visible(warning))
+    for note in _first(summary.notes):
+        yield Text.assemble(("Note: ", "bold"), visible(note))
+
+
+def _labelled(lines: Sequence[tuple[str, str]]) -> Iterator[RenderableType]:
+    grid = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for label, text in lines:
+        grid.add_row(label, Text(visible(text)))
+    if lines:
+        yield grid
+
+
+def _first(sentences: Sequence[str]) -> list[str]:
+    more = len(sentences) - MOST_SENTENCES
+    return [
+        *sentences[:MOST_SENTENCES],
+        *([f"... and {more:,} more; --json lists them all"] if more > 0 else []),
+    ]
+
+
+def _indented(text: str, style: str = "") -> RenderableType:
+    return Padding(Text(visible(text), style), (0, 0, 0, 2), expand=False)
+
+
+def _rendered(blocks: Iterable[Iterable[RenderableType]]) -> str:
+    """Wrapped and coloured for a terminal. In a file or a pipe, every rule stays on one line."""
+    console = Console(highlight=False, emoji=False, markup=False)
+    if not console.is_terminal:
+        console.width = UNWRAPPED_WIDTH
+    lines: list[str] = []
+    for block in filter(None, map(list, blocks)):
+        with console.capture() as captured:
+            for part in block:
+                console.print(part)
+        lines += [*(line.rstrip() for line in captured.get().splitlines()), ""]
+    return "\n".join(lines[:-1])
