@@ -1,0 +1,37 @@
+"""The few HiGHS calls that both linear programs make."""
+
+import highspy
+import numpy as np
+
+from rulehide.core.arrays import Floats
+
+INFINITY = highspy.kHighsInf
+
+
+class Stuck(Exception):
+    """Floating point gave an answer that cannot be made exact."""
+
+
+def new_program(costs: Floats, upper: Floats) -> highspy.Highs:
+    program = highspy.Highs()  # type: ignore[no-untyped-call]
+    program.setOptionValue("output_flag", False)
+    # Presolve would discard the basis, and with it the ray of an infeasible program.
+    program.setOptionValue("presolve", "off")
+    program.setOptionValue("simplex_scale_strategy", 0)
+    add_columns(program, costs, upper)
+    return program
+
+
+def add_columns(program: highspy.Highs, costs: Floats, upper: Floats) -> None:
+    none = np.zeros(0, dtype=np.int32)
+    program.addCols(len(costs), costs, np.zeros(len(costs)), upper, 0, none, none, np.zeros(0))
+
+
+def is_feasible(program: highspy.Highs) -> bool:
+    for _ in range(2):
+        program.run()
+        status = program.getModelStatus()
+        if status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
+            return status == highspy.HighsModelStatus.kOptimal
+        program.clearSolver()
+    raise Stuck
