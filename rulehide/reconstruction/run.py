@@ -136,5 +136,7 @@ def _notes(before: RuleList, after: RuleList, hidden: list[Rule], method: str) -
             yield f"RIPPER learned from {rules.sampled_rows:,} rows of the {name}; see --learn-from."
     if table.rows_set_aside:
         yield f"{table.rows_set_aside:,} incomplete rows were set aside, and have no part in the output."
+    if table.encoding.bins:
+        yield "The output keeps the numbers of binned columns, so other bins may reveal a hidden rule."
     if table.encoding.ignore and method in ("lsa", "nlsa", "tr-s"):
         yield "Ignored columns are copied unedited, so they may give away the value that an edit replaced."

@@ -104,7 +104,8 @@ def _checked_settings(args: Namespace) -> Settings:
     if args.output:
         check_writable(args.output, [*settings.files, *files_named_by_flags(args), Path(args.rules)])
         check_release_path(args.output, settings.sheet())
-    for hint in table_hints(settings.table()):
+    # This command has no --release-bins to advise; the report has its own note on bins.
+    for hint in table_hints(settings.table(), release_bins=True):
         warn(hint)
     if unused := [name for name in REMOVAL_ONLY if settings.values.get(name)]:
         warn(f"Reconstruction does not use {', '.join(unused)}.")
