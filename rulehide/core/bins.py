@@ -51,6 +51,8 @@ def binned(
                 "Correct it, or list it under missing_values."
             )
         recode.append(index[text] if number is None else bisect_left(cuts, number))
+    if not cuts:
+        raise InputError(f"{sheet.name}: the column {column.name!r} has bins, but holds no number.")
     codes = np.array([*recode, MISSING], dtype=np.int32)[column.codes]
     return Column(column.name, values, codes, column.null), [_stored(cut) for cut in cuts]
 
@@ -77,7 +79,8 @@ def _quantiles(
 ) -> list[Decimal]:
     if not 2 <= bins <= MAX_BINS:
         raise InputError(
-            f"{column.name!r} cannot have {bins} bins: choose from 2 to {MAX_BINS:,}, or write [{bins}] to cut there."
+            f"{column.name!r} cannot have {bins} bins: choose from 2 to {MAX_BINS:,}, "
+            f"or write [{bins}] to cut there."
         )
     ordered = sorted({number for number in numbers if number is not None})
     rank = {number: at for at, number in enumerate(ordered)}
@@ -85,9 +88,7 @@ def _quantiles(
     ranks = rank_of_code[column.codes if in_table is None else column.codes[in_table]]
     ranks = ranks[ranks != MISSING]
     if ranks.size == 0:
-        raise InputError(
-            f"The column {column.name!r} has bins, but holds no number (row 1 is {_first(column)!r})."
-        )
+        return []
     chosen = np.quantile(ranks, np.arange(1, bins) / bins, method="inverted_cdf")
     return [ordered[int(at)] for at in np.unique(chosen)]
 
@@ -118,10 +119,6 @@ def _stored(cut: Decimal) -> Number:
     if cut == int(cut) and abs(cut) < 2**53:
         return int(cut)
     return float(cut) if Decimal(repr(float(cut))) == cut else str(cut)
-
-
-def _first(column: Column) -> str:
-    return (*column.values, "")[column.codes[0]][:60]
 
 
 def _place(column: Column, code: int, sheet: Sheet) -> str:

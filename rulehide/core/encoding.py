@@ -110,8 +110,8 @@ def _require_few_values(sheet: Sheet, columns: list[Column]) -> None:
     if sum(len(column.values) for column in columns) > MAX_VALUES:
         worst = max(columns, key=lambda column: len(column.values))
         raise InputError(
-            f"{sheet.name} has more than {MAX_VALUES:,} distinct values in the columns that rules use, which is "
-            f"the limit. {worst.name!r} has {len(worst.values):,}: drop it, ignore it or give it bins."
+            f"{sheet.name} has more than {MAX_VALUES:,} distinct values in the columns that rules use, "
+            f"which is the limit. {worst.name!r} has {len(worst.values):,}: drop it or give it bins."
         )
 
 

@@ -1,19 +1,176 @@
 """Reads rules from text, against a table's own names and values."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from weakref import WeakKeyDictionary
 
+from rulehide.core.errors import InputError
 from rulehide.core.rule import Rule
+from rulehide.core.rule_parser import ARROW, Obstacle, RuleParser
+from rulehide.core.rule_words import Words
 from rulehide.core.sheet import Sheet
 from rulehide.core.table import Table
+
+MAX_RULE_CHARACTERS = 10_000
+SHAPE = "Write it as: column=value & column=value -> class=value"
+
+_NAME_END = re.compile(r"\s*(?:[=<>!≤≥≠]|$)")
+_VALUE_END = re.compile(
+    r"\)?\s+(?:&|and\s|then\s|[-=]+>|→|\(supp|\([\d.]+/)|\s\d+\s+(?:==>|<?conf:)|,\s*[^\s,=]+=|[-=]+>\s|}|$",
+    re.IGNORECASE,
+)
+
+Pairs = Sequence[tuple[str, str]]
+
+
+class _Vocabulary:
+    """A table's words. The values of a column are indexed when a rule first names it."""
+
+    def __init__(self, table: Table) -> None:
+        self.names = Words(table.sheet.names)
+        self._known = {attribute.name: attribute.values for attribute in (*table.attributes, table.classes)}
+        self._typed = {column.name for column in table.sheet.columns if column.null == ""}
+        self._values: dict[str, Words] = {}
+
+    def values(self, name: str) -> Words:
+        if name not in self._values:
+            self._values[name] = Words(self._known.get(name, ()), typed=name in self._typed)
+        return self._values[name]
+
+
+_vocabularies: WeakKeyDictionary[Table, _Vocabulary] = WeakKeyDictionary()
 
 
 def resolve_rule(rule: str | Rule, table: Table) -> Rule:
     """The table's rule that `rule` names. An unknown name or value is an InputError."""
-    left, right = str(rule).split(" -> ")
-    conditions = tuple(tuple(part.split("=", 1)) for part in left.split(" & "))
-    return table.name(table.code(Rule(conditions, *right.split("=", 1))))
+    if not isinstance(rule, str | Rule):
+        raise InputError(f"A rule must be text, not {rule!r}. {SHAPE}")
+    if table not in _vocabularies:
+        _vocabularies[table] = _Vocabulary(table)
+    words = _vocabularies[table]
+    try:
+        if isinstance(rule, str):
+            return _parse(rule.strip(), table, words)
+        pairs = (*rule.conditions, (rule.class_column, rule.label))
+        return _rule([_exact(str(name), str(value), table, words) for name, value in pairs], table)
+    except InputError as error:
+        text = str(rule)
+        raise InputError(f"Rule {text if len(text) <= 300 else text[:300] + '...'!r}: {error}") from None
 
 
 def predicted_column(rules: Iterable[str | Rule], sheet: Sheet) -> str | None:
-    """The column that the rules predict, or None when there is no rule."""
-    return next((str(rule).split(" -> ")[1].split("=")[0] for rule in rules), None)
+    """The column that the rules predict, or None when they do not show it."""
+    names = Words(sheet.names)
+    texts = []
+    for rule in rules:
+        if isinstance(rule, Rule):
+            return rule.class_column
+        texts.append(str(rule).strip()[:MAX_RULE_CHARACTERS])
+        ends = [match.start() for match in re.finditer(r"(?<!\s)(?=\s*=)", texts[-1])]
+        for start in _consequents(texts[-1]):
+            if found := [name for name in names.find(texts[-1], start, ends) if name.end in ends]:
+                return max(found, key=lambda name: (name.is_exact, name.end)).word
+    return _column_of_label(texts[0], sheet) if texts else None
+
+
+def _consequents(text: str) -> list[int]:
+    """Where the class may start. Arrows with spaces round them come first, and then later ones."""
+    arrows = sorted(
+        ARROW.finditer(text), key=lambda arrow: (arrow[0] == "-> ", arrow[0][-1].isspace(), arrow.end())
+    )
+    starts = [arrow.end() for arrow in reversed(arrows)]
+    return [at for start in starts for at in (start, start + text.startswith(("{", "("), start))]
+
+
+def _column_of_label(text: str, sheet: Sheet) -> str | None:
+    """For `a=1 => no`: the last column if it has that value, else the only other one that does."""
+    starts = _consequents(text)
+    if not starts:
+        return None
+    label, conditions = text[starts[0] :].casefold(), text[: starts[0]].casefold()
+    having = [
+        column.name
+        for column in sheet.columns
+        if label in map(str.casefold, column.values)
+        and not re.search(rf"(?<!\w){re.escape(column.name.casefold())}\s*=", conditions)
+    ]
+    return having[0] if len(having) == 1 else None
+
+
+def _parse(text: str, table: Table, words: _Vocabulary) -> Rule:
+    if len(text) > MAX_RULE_CHARACTERS:
+        raise InputError(f"it has more than {MAX_RULE_CHARACTERS:,} characters, which is the limit.")
+    if not ARROW.search(text):
+        raise InputError(f"it has no arrow. {SHAPE} (in a shell, between quotes).")
+    parser = RuleParser(text, words.names, words.values, table.classes.name)
+    ranks: dict[Rule, tuple[int, bool, int]] = {}
+    faults = []
+    for reading in parser.readings():
+        try:
+            ranks.setdefault(_rule(reading.pairs, table), reading.rank)
+        except InputError as error:
+            faults.append(error)
+    if not ranks:
+        raise faults[0] if faults else _explain(text, parser.obstacle, table, words)
+    best = [rule for rule, rank in ranks.items() if rank == min(ranks.values())]
+    if len(best) > 1:
+        raise InputError(f"it can be read in two ways. Use quotes: {_quoted(best[0])}, or {_quoted(best[1])}")
+    return best[0]
+
+
+def _rule(pairs: Pairs, table: Table) -> Rule:
+    *conditions, (target, label) = pairs
+    if target != table.classes.name:
+        raise InputError(f"it predicts {target!r}, but the class column is {table.classes.name!r}.")
+    if not conditions:
+        raise InputError("it has no condition.")
+    chosen: dict[str, str] = {}
+    for name, value in conditions:
+        if name == target:
+            raise InputError(f"{name!r} is the class column, so it cannot be in a condition.")
+        if chosen.setdefault(name, value) != value:
+            raise InputError(f"it gives {name!r} two values, so no row could match it.")
+    return Rule(tuple((a.name, chosen[a.name]) for a in table.attributes if a.name in chosen), target, label)
+
+
+def _exact(name: str, value: str, table: Table, words: _Vocabulary) -> tuple[str, str]:
+    column = table.sheet.column(name).name
+    found = words.values(column).lookup(value)
+    if found is None:
+        raise _no_value(column, value, table, words)
+    return column, found
+
+
+def _explain(text: str, obstacle: Obstacle, table: Table, words: _Vocabulary) -> InputError:
+    rest = text[obstacle.at :]
+    if obstacle.column is not None:
+        return _no_value(obstacle.column, _VALUE_END.split(rest, maxsplit=1)[0].strip(), table, words)
+    if ARROW.match(rest.lstrip("} ")):
+        return InputError(f"a condition is missing before the arrow. {SHAPE}")
+    name = _NAME_END.split(rest, maxsplit=1)[0]
+    if words.names.lookup(name) is None:
+        return InputError(f"there is no column {name!r}. {words.names.advice(name)}")
+    return InputError(
+        f"{name!r} must be followed by = and a value. To use a range of numbers, give the column bins "
+        f"and name one, as in {name}=(30,inf)."
+    )
+
+
+def _no_value(name: str, value: str, table: Table, words: _Vocabulary) -> InputError:
+    encoding = table.encoding
+    if name in (*encoding.ignore, *encoding.drop):
+        fate = "dropped" if name in encoding.drop else "ignored"
+        return InputError(f"the column {name!r} is {fate}, so no rule can use it.")
+    if value in words.values(name):
+        return InputError(f"the text after {name}={value} is not understood. {SHAPE}")
+    if value in encoding.missing_values and name != table.classes.name and encoding.missing != "value":
+        return InputError(f'{value!r} marks a missing cell in {name!r}. To name it, set missing to "value".')
+    kind = "bin" if name in encoding.bins else "value"
+    return InputError(f"the column {name!r} has no {kind} {value!r}. {words.values(name).advice(value)}")
+
+
+def _quoted(rule: Rule) -> str:
+    def pair(name: str, value: str) -> str:
+        return "=".join('"' + re.sub(r'["\\]', r"\\\g<0>", word) + '"' for word in (name, value))
+
+    return f"{' & '.join(pair(*c) for c in rule.conditions)} -> {pair(rule.class_column, rule.label)}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,7 +26,6 @@ WORTH_PYARROW = 2**19
 @dataclass(frozen=True, eq=False)
 class DelimitedOrigin(TextOrigin):
     separator: str
-    title_end: int
     has_header: bool
 
 
@@ -45,9 +44,7 @@ def read_delimited(text: Text, path: Path, options: ReadOptions) -> Sheet:
     if body.cells.rows == 0:
         raise InputError(f"{name} has a header but no rows.")
     columns = heading.without_margins(body.cells.columns(heading.names))
-    origin = DelimitedOrigin(
-        path.absolute(), options, text, starts, ends, separator, first.start, heading.is_in_file
-    )
+    origin = DelimitedOrigin(path.absolute(), options, text, starts, ends, separator, heading.is_in_file)
     warnings = heading_warnings(name, [record.cells for record in sample[:titles]], columns, options)
     return Sheet(columns, name, origin, warnings, decimal_comma=separator == ";")
 
@@ -59,9 +56,7 @@ def write_delimited(output: Output, file: BinaryIO, separator: str) -> None:
     elif output.only_removes_rows and separator == origin.separator:
         origin.text.write(file, origin.only(output.rows))
     else:
-        title = origin.text.data[: origin.title_end] if separator == origin.separator else b""
-        table = _rewritten(output, separator, origin.text.newline, origin.has_header)
-        origin.text.write(file, chain([title], table))
+        origin.text.write(file, _rewritten(output, separator, origin.text.newline, origin.has_header))
 
 
 def _rewritten(output: Output, separator: str, newline: str, has_header: bool) -> Iterator[bytes]:

@@ -18,7 +18,7 @@ class Block(NamedTuple):
 
 
 def read_block(data: bytes, start: int, end: int, separator: str, width: int) -> Block | None:
-    """The whole lines in `data[start:end]`. None unless each is one row that the csv module would read alike."""
+    """The whole lines in `data[start:end]`. None unless each is one row, as the csv module reads it."""
     columns = _parse(memoryview(data)[start:end], separator, width)
     if columns is None or data.startswith(b"\xef\xbb\xbf", start) or any(_irregular(c[0]) for c in columns):
         return None

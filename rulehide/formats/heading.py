@@ -30,19 +30,15 @@ def count_titles(sample: Sequence[Sequence[str]], options: ReadOptions) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in sample]
     full = max(filled, default=0)
     has_header = options.header or (options.header is None and not options.names_given)
-    for at, row in enumerate(sample):
-        if filled[at] == 0 or (filled[at] < full and row[0].startswith("#") and has_header):
-            continue
-        if has_header:
-            # A header with a few names missing is no title: reading on would shift the columns.
-            is_set_apart = 0 in filled[at : at + 4] and full not in filled[at : filled.index(0, at)]
-            is_short = filled[at] == 1 or filled[at] * 2 < full or (is_set_apart and len(row) < full)
-            is_title = is_short and filled[at] < full and (bool(row[0].strip()) or full > 2)
-        else:
-            is_title = len(row) == 1 < full
-        if not is_title:
+    first_full = filled.index(full) if sample else 0
+    # Without a clear header further down, a short first row is a faulty header and no title.
+    header_follows = has_header and _looks_like_names(sample[first_full:])
+    for at, row in enumerate(sample[:first_full]):
+        is_one_cell = len(row) == 1 or (has_header and filled[at] == 1 and (full > 2 or row[0].strip()))
+        is_set_apart = filled[at] * 2 <= full or 0 in filled[at:first_full] or "".join(row).startswith("#")
+        if filled[at] and not is_one_cell and not (header_follows and is_set_apart):
             return at
-    return len(sample)
+    return first_full if full else len(sample)
 
 
 def read_heading(first_row: Sequence[str], options: ReadOptions, place: str) -> Heading:
@@ -84,9 +80,7 @@ def heading_warnings(
 ) -> tuple[str, ...]:
     warnings = []
     if texts := [" ".join(row).strip() for row in titles if "".join(row).strip()]:
-        warnings.append(
-            f"{name}: the text above the table ({texts[0][:60]!r}) is taken for a title, and is released."
-        )
+        warnings.append(f"{name}: the text above the table ({texts[0][:60]!r}) is taken for a title.")
     if (
         options.header is None
         and not options.names_given
@@ -97,6 +91,15 @@ def heading_warnings(
             "otherwise it is not counted, and is always released."
         )
     return tuple(warnings)
+
+
+def _looks_like_names(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether no cell of the first row is a number, or comes again below."""
+    names = [cell.strip() for row in rows[:1] for cell in row]
+    repeats = (
+        name and name == cell.strip() for row in rows[1:] for name, cell in zip(names, row, strict=False)
+    )
+    return not any(map(_NUMBER.fullmatch, names)) and not any(repeats)
 
 
 def _is_a_value(column: Column) -> bool:

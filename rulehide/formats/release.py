@@ -35,7 +35,7 @@ _FORMAT_OF_ORIGIN = {ArffOrigin: "arff", WorkbookOrigin: "xlsx", ParquetOrigin: 
 
 
 def write_release(table: Table, kept_positions: Ints, path: PathLike, *, release_bins: bool = False) -> None:
-    """Writes the rows at these 0-based places in D. `release_bins` puts bin labels in place of numbers."""
+    """Writes the rows at these 0-based places in the sheet. `release_bins` writes bins for numbers."""
     sheet, encoding = table.sheet, table.encoding
     columns = tuple(
         binned(column, encoding.bins[column.name], markers_of(column, encoding), sheet)[0]
@@ -44,7 +44,7 @@ def write_release(table: Table, kept_positions: Ints, path: PathLike, *, release
         for column in sheet.columns
         if column.name not in encoding.drop
     )
-    _write(Output(columns, sheet, table.row_numbers[kept_positions] - 1), Path(path))
+    _write(Output(columns, sheet, np.asarray(kept_positions)), Path(path))
 
 
 def write_sheet(sheet: Sheet, path: PathLike, like: Sheet) -> None:
@@ -149,7 +149,7 @@ def _marked_like(column: Column, source: Column) -> Column:
 
 def _read_like(column: Column, source: Column, encoding: Encoding) -> Column:
     """Another format spells a null its own way; this gives it the source's spelling again."""
-    if column.null in column.values and column.null not in source.values:
+    if column.null in column.values and (column.null not in source.values or column.null == source.literal):
         own = markers_of(source, encoding).intersection(source.values)
         if own:
             texts = (min(own) if value == column.null else value for value in column.values)

@@ -19,7 +19,7 @@ _WEKA_START = re.compile(r"JRIP rules:|Best rules found:")
 
 
 def read_rule_texts(path: PathLike) -> list[str]:
-    """The rules, without headers, comments and any default rule. A line that may be half a rule is an error."""
+    """Skips headers, comments and any default rule. A line that may be half a rule is an error."""
     text = read_text(path)
     rules = (
         _json_rules(text, path)

@@ -1,40 +1,21 @@
 """Excel workbooks. A release is a new workbook of values: other sheets, formulas and notes stay behind."""
 
-import io
 import re
-import warnings
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
-from rulehide.core.errors import InputError, nearest
+from rulehide.core.errors import InputError
 from rulehide.core.extras import import_extra
 from rulehide.core.sheet import Column, Sheet, cell_text
 from rulehide.formats.cells import Cells
 from rulehide.formats.heading import SAMPLE_ROWS, count_titles, heading_warnings, read_heading
 from rulehide.formats.origin import Origin, Output, ReadOptions
+from rulehide.formats.worksheet import Cell, Row, load_worksheet
 
-MAX_UNPACKED_BYTES = 2**30
-MAX_WORKBOOK_CELLS = 20_000_000
 EXCEL_ROWS = 1_048_576
 EXCEL_CHARACTERS = 32_767
-
-
-class Cell(NamedTuple):
-    value: object = None
-    number_format: str = "General"
-
-    @property
-    def text(self) -> str:
-        text = cell_text(self.value)
-        # The format 000 is how a sheet shows 7 as 007.
-        is_padded = isinstance(self.value, int) and not self.number_format.strip("0")
-        return text.zfill(len(self.number_format)) if is_padded else text.strip()
-
-
-Row = list[Cell]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +27,7 @@ class WorkbookOrigin(Origin):
 
 
 def read_workbook(data: bytes, path: Path, options: ReadOptions) -> Sheet:
-    worksheet, rows, notes = _load(data, path, options.worksheet)
+    worksheet, rows, notes = load_worksheet(data, path, options.worksheet)
     name = str(path)
     sample = [[cell.text for cell in row] for row in rows[:SAMPLE_ROWS]]
     titles = count_titles(sample, options)
@@ -66,7 +47,7 @@ def read_workbook(data: bytes, path: Path, options: ReadOptions) -> Sheet:
 
 def write_workbook(output: Output, file: BinaryIO) -> None:
     origin = output.like.origin if isinstance(output.like.origin, WorkbookOrigin) else None
-    top = list(origin.titles) if origin else []
+    top = list(origin.titles) if origin and output.only_removes_rows else []
     if origin is None or origin.has_header:
         top.append([Cell(name) for name in output.names])
     if len(top) + len(output.rows) > EXCEL_ROWS:
@@ -108,62 +89,6 @@ def _require_storable(output: Output) -> None:
         for text in (column.name, *column.take(output.rows).values):
             if len(text) > EXCEL_CHARACTERS or re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", text):
                 raise InputError(
-                    f"A workbook cannot hold {text[:40]!r}, in column {column.name!r}: it is too long, or has "
+                    f"A workbook cannot hold {text[:40]!r}, in column {column.name!r}: it is too long or has "
                     "a control character. Release as .csv or .parquet."
                 )
-
-
-def _load(data: bytes, path: Path, wanted: str | int | None) -> tuple[str, list[Row], list[str]]:
-    """The worksheet's name, its rows without their empty ends, and any warning."""
-    openpyxl = import_extra("openpyxl", "excel", "Reading a workbook")
-    try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path} unpacks to more than 1 GB, which is the limit. Save it as CSV.")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheet, notes = _choose(book.worksheets, wanted, path)
-            return sheet.title, _rows(sheet, path), notes
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl lets a damaged file raise nearly anything
-        raise InputError(
-            f"Cannot read {path}: it is damaged, has a password, or is not an .xlsx workbook ({error})."
-        ) from error
-
-
-def _choose(sheets: list[Any], wanted: str | int | None, path: Path) -> tuple[Any, list[str]]:
-    for sheet in sheets:
-        sheet.reset_dimensions()  # programs store wrong ones, which would cut the table short
-    if wanted is None:
-        tables = [s for s in sheets if s.sheet_state == "visible" and _has_table(s)] or sheets[:1]
-        others = ", ".join(repr(sheet.title) for sheet in tables[1:])
-        note = f"{path}: reading the worksheet {tables[0].title!r}. Use --worksheet for {others}."
-        return tables[0], [note] if others else []
-    by_name = {str(at): sheet for at, sheet in enumerate(sheets, 1)} | {s.title.casefold(): s for s in sheets}
-    if str(wanted).casefold() not in by_name:
-        raise InputError(
-            f"{path} has no worksheet {wanted!r}. {nearest(str(wanted), (s.title for s in sheets))}"
-        )
-    return by_name[str(wanted).casefold()], []
-
-
-def _has_table(sheet: Any) -> bool:
-    rows = sheet.iter_rows(max_row=SAMPLE_ROWS, values_only=True)
-    return sum(sum(value is not None for value in row) > 1 for row in rows) > 1
-
-
-def _rows(sheet: Any, path: Path) -> list[Row]:
-    rows: list[Row] = []
-    width = 0
-    for cells in sheet.iter_rows():
-        row = [Cell(cell.value, cell.number_format or "General") for cell in cells]
-        while row and not row[-1].text:
-            row.pop()
-        if row or (rows and len(rows) < SAMPLE_ROWS):
-            rows.append(row)
-        width = max(width, len(row))
-        if width * len(rows) > MAX_WORKBOOK_CELLS:
-            raise InputError(
-                f"{path} has more than {MAX_WORKBOOK_CELLS:,} cells, which is the limit. Save it as CSV."
-            )
-    return rows

@@ -1,0 +1,124 @@
+import csv
+from fractions import Fraction
+
+import pytest
+
+from rulehide.core.errors import InputError
+from rulehide.formats.atomic import atomic_path
+from rulehide.formats.instance import load_settings, read_instance
+from rulehide.formats.spreadsheet import write_csv
+from rulehide.formats.starter import starter_instance
+from rulehide.formats.tables import read_sheet
+from tests.formats.tools import saved
+
+TABLE = "1;x;p;30\n2;y;q;50\n3;x;p;40\n"
+INSTANCE = """format = 1
+[data]
+path = "table.csv"
+columns = ["id", "a", "c", "age"]
+separator = "semicolon"
+drop = "id"
+[data.bins]
+age = [35]
+[mining]
+min_support = 2
+min_confidence = "50%"
+[hiding]
+rules = ["a=x -> c=p"]
+keep_rules = ["a=y -> c=q"]
+keep_rows = [2]
+hide_below = 1
+hide_by = "either"
+[cost.rules]
+"a=y -> c=q" = 2.5
+"""
+
+
+@pytest.fixture
+def instance(tmp_path):
+    saved(tmp_path, TABLE)
+    return lambda content=INSTANCE: saved(tmp_path, content, "i.toml")
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+def test_keys_reach_the_problem(instance, codec):
+    problem = read_instance(instance(INSTANCE.replace("\n", "\r\n").encode(codec)))
+    assert (problem.table.classes.name, problem.table.encoding.bins) == ("c", {"age": [35]})
+    assert (problem.min_support, problem.min_confidence, problem.keep_rows) == (2, Fraction(1, 2), (2,))
+    assert (problem.hide_below, problem.hide_by) == (1, "either")
+    assert problem.rule_weights == {problem.keep_rules[0]: Fraction(5, 2)}
+
+
+def test_overrides_win_unless_they_are_none(instance):
+    problem = read_instance(instance(), min_support=3, min_confidence=None, bins={"age": 2})
+    assert (problem.min_support, problem.min_confidence) == (3, Fraction(1, 2))
+    assert problem.table.encoding.bins == {"age": [40]}
+
+
+def test_a_table_elsewhere_is_found_through_data_dir(instance, tmp_path):
+    path = instance(INSTANCE.replace('"table.csv"', "'..\\far\\table.csv'"))
+    with pytest.raises(InputError, match="--data-dir"):
+        load_settings(path)
+    assert load_settings(path, data_dir=tmp_path).files == (path, tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("min_support", "min_suport", "Did you mean 'min_support'"),
+        ("[mining]", "[minning]", "Did you mean 'mining'"),
+        ("hide_below", "max_length", r"belongs in \[mining\]"),
+        ("\nrules =", "\nsensitive =", r"'rules' in \[hiding\]"),
+        ("format = 1", "format = 2", "reads format = 1"),
+        ("min_support = 2", "min_support = true", "must be a number"),
+        ("min_support = 2", "", "--min-support"),
+        ("[2]", '["two"]', "list of row numbers"),
+        ('"50%"', "90", "Did you mean 0.9"),
+        ('"table.csv"', '"C:\\data"', "single quotes"),
+        ('path = "table.csv"', "", "names no table"),
+        ("[hiding]", "[hiding", "line 12"),
+        ("a=x ->", "a=z ->", "no value 'z'"),
+    ],
+)
+def test_bad_instances_name_the_file_and_the_cause(instance, old, new, message):
+    with pytest.raises(InputError, match=message) as error:
+        read_instance(instance(INSTANCE.replace(old, new)))
+    assert "i.toml" in str(error.value)
+
+
+def test_every_benchmark_instance_loads(shared):
+    problems = [read_instance(path) for path in (shared / "bench").glob("*.toml")]
+    assert len(problems) == 50
+    assert all(problem.sensitive for problem in problems)
+
+
+def test_the_starter_instance_loads_with_its_suggestions(tmp_path):
+    rows = "".join(f"{at};n{at * 7};{at * 3};{at % 2};{'ab'[at % 2]}\n" for at in range(1, 31))
+    source = saved(tmp_path, 'No;Name;"the ""age""\n😀";Class;x\n' + rows)
+    (tmp_path / "sub").mkdir()
+    path = tmp_path / "sub" / "i.toml"
+    path.write_text(starter_instance(read_sheet(source, separator=";"), source, path), encoding="utf-8")
+    encoding = read_instance(path).table.encoding
+    assert (encoding.class_column, encoding.drop) == ("Class", ("No", "Name"))
+    assert encoding.bins == {'the "age"\n😀': [30, 60]}
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = saved(tmp_path, "old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_input_is_protected_behind_a_link(tmp_path):
+    source = saved(tmp_path, "old")
+    (tmp_path / "link").symlink_to(source)
+    with pytest.raises(InputError, match="replace an input"), atomic_path(tmp_path / "link", [source]):
+        pass
+
+
+def test_result_cells_stay_text(tmp_path):
+    write_csv(tmp_path / "r.csv", ["@a", "b", "c", "d"], [["=1+1", -2, "-0.5", "x\ny"]])
+    with (tmp_path / "r.csv").open(newline="") as file:
+        assert list(csv.reader(file)) == [["'@a", "b", "c", "d"], ["'=1+1", "-2", "-0.5", "x\ny"]]

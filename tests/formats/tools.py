@@ -1,0 +1,50 @@
+import numpy as np
+
+from rulehide.core.encoding import encode
+from rulehide.core.sheet import Column, Sheet
+from rulehide.core.table import Encoding
+from rulehide.formats.release import write_release
+from rulehide.formats.tables import read_sheet
+
+
+def cells(sheet):
+    """The header and the rows, as lists of text."""
+    columns = [[column.values[code] for code in column.codes] for column in sheet.columns]
+    return [sheet.names, *map(list, zip(*columns, strict=True))]
+
+
+def sheet_of(header, *rows):
+    codes = np.arange(len(rows))
+    return Sheet(tuple(Column.of(name, texts, codes) for name, *texts in zip(header, *rows, strict=True)))
+
+
+def table_of(header, *rows, **encoding):
+    return encode(sheet_of(header, *rows), Encoding(**encoding))
+
+
+def saved(folder, content, name="table.csv"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def released(source, kept, name=None, *, read=None, release_bins=False, **encoding):
+    table = encode(read_sheet(source, **(read or {})), Encoding(**encoding))
+    path = source.parent / (name or f"out-{source.name}")
+    write_release(table, np.array(kept), path, release_bins=release_bins)
+    return path, table
+
+
+def items(table):
+    """Each row of D as its conditions and its class."""
+    return [
+        (
+            {
+                a.name: a.values[v]
+                for a, v in zip(table.attributes, table.patterns[at], strict=True)
+                if v >= 0
+            },
+            table.classes.values[table.labels[at]],
+        )
+        for at in table.pattern_of_row
+    ]
