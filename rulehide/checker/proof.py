@@ -59,13 +59,16 @@ class Proof:
                 self.prices[at if truth else -at] = price
 
     def check(self) -> None:
-        follows = {"given": self._given, "rows": self._rows, "chain": self._chain, "cost": self._cost}
         for at, step in enumerate(self.steps):
             self.deadline.check()
-            if not follows[step.kind](step):
+            if not self.follows(step):
                 raise Rejected(f"Step {at} of the certificate ({step.kind}) does not follow.")
         if not self.steps or self.steps[-1].clause:
             raise Rejected("The certificate does not end in a contradiction.")
+
+    def follows(self, step: Step) -> bool:
+        checks = {"given": self._given, "rows": self._rows, "chain": self._chain, "cost": self._cost}
+        return checks[step.kind](step)
 
     def _admit(self, clauses: Iterator[list[Signed]]) -> None:
         for clause in clauses:

@@ -25,6 +25,7 @@ class Hitting:
         self._finder = finder
         self._deadline = deadline
         self._terms = terms
+        self._reported = 0
         self.target = target
         self.on_answer: Callable[[Ints], None] = lambda kept: None
         self.on_bound: Callable[[int], None] = lambda units: None
@@ -58,12 +59,17 @@ class Hitting:
             if (core := cover.unpayable(fixed)) is not None:
                 return core, 0
             cost, shares = cover.solve(fixed)
-            if not fixed:
-                self.on_bound(min(self.target, safely_above(cost)))
+            if not fixed and self._reported < safely_above(cost) < self.target:
+                self._report(safely_above(cost))
             if cost > self.target - 1 + 1e-6 and (step := cover.cost_step(fixed, self.target)) is not None:
                 return step, 0
             if not self._tighten(fixed, shares):
                 return None, self._branch(fixed, shares)
+
+    def _report(self, bound: int) -> None:
+        if self._cover.cost_step({}, bound) is not None:
+            self._reported = bound
+            self.on_bound(bound)
 
     def _tighten(self, fixed: dict[int, bool], shares: dict[int, float]) -> bool:
         paid = self._rounded(fixed, shares)

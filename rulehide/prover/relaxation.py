@@ -88,14 +88,18 @@ class Relaxation:
         self._next_purge = self.solves + SOLVES_BETWEEN_PURGES
 
     def _refutation(self) -> Step:
-        ray = np.abs(self._program.getDualRay()[2]) * (self._signs != 0)
+        _, has_ray, ray = self._program.getDualRay()
+        # HiGHS gives no ray when every coefficient is zero. Then some row fails by itself.
+        for candidate in [ray] if has_ray else np.eye(len(self._atoms)):
+            if (step := self._step(np.abs(candidate) * (self._signs != 0))) is not None:
+                return step
+        raise Stuck
+
+    def _step(self, ray: Floats) -> Step | None:
         used = np.flatnonzero(ray > 1e-11 * ray.max())
         atoms = self._atoms[used]
         self._in_use.update(atoms.tolist())
-        step = self._exact(atoms, self._signs[used], ray[used] / self._groups.scale[atoms])
-        if step is None:
-            raise Stuck
-        return step
+        return self._exact(atoms, self._signs[used], ray[used] / self._groups.scale[atoms])
 
     def _exact(self, atoms: Ints, signs: Ints, ray: Floats) -> Step | None:
         """The coarsest whole multipliers that still refute. Coarse ones drop literals, and pack well."""

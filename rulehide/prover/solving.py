@@ -5,10 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 
+from rulehide.checker import Rejected
 from rulehide.checker.meaning import Meaning
+from rulehide.checker.proof import Proof
 from rulehide.core.arrays import Ints
 from rulehide.core.deadline import Deadline
-from rulehide.core.errors import Stopped, TooManyRules
+from rulehide.core.errors import InternalError, Stopped, TooManyRules
 from rulehide.core.problem import Problem
 from rulehide.prover.cores import Cores
 from rulehide.prover.cover import Cover
@@ -31,6 +33,7 @@ def search_by_cores(
     """Seeks answers cheaper than `upper`, until they meet the bound or the deadline comes.
 
     An answer is the rows kept of each pattern, and still needs verifying. A bound of None means infeasible.
+    The bound that ends the search has been through the checker.
     """
     log, unit = Log(), problem.cost_unit
     with suppress(Stopped, Stuck, TooManyRules):
@@ -40,4 +43,9 @@ def search_by_cores(
         hitting = Hitting(terms, Cover(log, terms.prices), Cores(terms, deadline), target, deadline)
         hitting.on_answer = on_answer
         hitting.on_bound = lambda units: on_bound(units * unit)
-        on_bound(log.certificate(hitting.prove(), hitting.target * unit).bound)
+        certificate = log.certificate(hitting.prove(), hitting.target * unit)
+        try:
+            Proof(certificate, terms.meaning, deadline).check()
+        except Rejected as error:
+            raise InternalError(f"The checker rejected a new proof. {error}") from error
+        on_bound(certificate.bound)

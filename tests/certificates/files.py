@@ -1,0 +1,44 @@
+"""Makes, opens and forges certificate files."""
+
+import json
+import lzma
+import os
+
+from rulehide.checker import Rejected, check_certificate
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InputError
+from rulehide.prover import write_certificate
+from tests.brute import brute_force
+
+PROBLEMS = int(os.environ.get("RULEHIDE_CERTIFICATE_PROBLEMS", 100))
+REFUSED = object()
+
+
+def optimum(problem):
+    """None when there is no sanitization."""
+    best = brute_force(problem)
+    return best and best[0]
+
+
+def prove(problem, path, target, seconds=None):
+    return write_certificate(problem, path, target=target, deadline=Deadline(seconds)).bound
+
+
+def load(path):
+    return json.loads(lzma.decompress(path.read_bytes()))
+
+
+def save(document, path):
+    path.write_bytes(lzma.compress(json.dumps(document).encode(), preset=0))
+    return path
+
+
+def verdict(problem, document, path):
+    try:
+        return check_certificate(problem, save(document, path)).bound
+    except (Rejected, InputError):
+        return REFUSED
+
+
+def is_true(bound, least_cost):
+    return least_cost is None or (bound is not None and bound <= least_cost)

@@ -1,0 +1,124 @@
+"""Against brute force. RULEHIDE_CERTIFICATE_PROBLEMS=3000 runs the long version."""
+
+import random
+from collections import Counter
+from itertools import chain, combinations
+
+import pytest
+
+from rulehide.checker.certificate import Certificate, Rejected, Step, read_certificate
+from rulehide.checker.meaning import Meaning
+from rulehide.checker.proof import Proof
+from rulehide.core.deadline import Deadline
+from tests.brute import Definitions
+from tests.certificates.files import PROBLEMS, REFUSED, is_true, load, optimum, prove, verdict
+from tests.certificates.forgeries import FORGERIES, forged, neighbours, with_bound
+from tests.problems import random_problem
+
+
+@pytest.fixture(scope="module")
+def proofs(tmp_path_factory):
+    """PROBLEMS problems that need a proof, since their optimum is not zero. Most are feasible."""
+    folder, found, seed = tmp_path_factory.mktemp("proofs"), [], 0
+    while len(found) < PROBLEMS:
+        seed += 1
+        problem = random_problem(seed, rows=6 + seed % 4)
+        cost = optimum(problem)
+        if cost or (cost is None and seed % 3 == 0):
+            path = folder / f"{seed}.cert"
+            assert prove(problem, path, cost) == cost, seed
+            found.append((seed, problem, cost, path))
+    return found
+
+
+def test_a_raised_bound_is_rejected(proofs, tmp_path):
+    for seed, problem, cost, path in proofs:
+        for bound in [] if cost is None else [cost + problem.cost_unit / 1000, cost + problem.cost_unit, None]:
+            assert verdict(problem, with_bound(load(path), bound), tmp_path / "forged") is REFUSED, seed
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_no_forgery_proves_more_than_the_optimum(proofs, tmp_path, forgery):
+    for seed, problem, cost, path in proofs:
+        if cost is not None:
+            document = with_bound(forged(load(path), forgery, random.Random(seed)), cost + problem.cost_unit)
+            assert verdict(problem, document, tmp_path / "forged") is REFUSED, seed
+
+
+def test_a_proof_for_one_problem_proves_nothing_false_of_another(proofs, tmp_path):
+    outcomes = Counter()
+    for seed, problem, _, path in proofs:
+        document = load(path)
+        for other in neighbours(problem, random.Random(seed)):
+            bound = verdict(other, {**document, "instance_sha256": other.sha256}, tmp_path / "forged")
+            outcomes[bound is REFUSED] += 1
+            if bound is not REFUSED and other.sha256 != problem.sha256:
+                assert is_true(bound, optimum(other)), seed
+    assert min(outcomes[True], outcomes[False]) > PROBLEMS
+
+
+def test_every_step_that_passes_is_true_of_every_cheaper_sanitization(proofs):
+    """A forged step may be false and yet prove nothing false. So each is judged alone, under a raised bound."""
+    passed = Counter()
+    for seed, problem, cost, path in proofs:
+        if cost is None:
+            continue
+        rng, certificate = random.Random(seed), read_certificate(path, problem)
+        bound = cost + rng.randint(1, 2) * problem.cost_unit
+        worlds = list(_worlds(problem, certificate.atoms, bound))
+        proof = Proof(Certificate(bound, certificate.atoms, []), Meaning(problem), Deadline())
+        sound = [step for step in certificate.steps if step.kind in ("given", "rows")]
+        for step in chain(sound, (_guess(rng, certificate, proof.steps) for _ in range(60))):
+            if _follows(proof, step):
+                assert all(world & set(step.clause) for world in worlds), (seed, step)
+                proof.steps.append(step)
+                passed[step.kind] += 1
+    assert min(passed[kind] for kind in ("given", "rows", "chain", "cost")) > PROBLEMS
+
+
+def _follows(proof, step):
+    try:
+        return proof.follows(step)
+    except Rejected:
+        return False
+
+
+def _guess(rng, certificate, steps):
+    atoms = range(1, len(certificate.atoms) + 1)
+    premises = rng.sample(range(len(steps)), min(len(steps), rng.randint(1, 3)))
+    near = [literal for premise in premises for literal in steps[premise].clause if rng.random() < 0.6]
+    clause = [*near, *(rng.choice(atoms) * rng.choice([1, -1]) for _ in range(rng.randint(0, 2)))]
+    kind = rng.choice(["given", "rows", "rows", "chain", "cost"])
+    multipliers = [rng.choice([1, 1, 2, 5, 2**62]) for _ in (clause if kind == "rows" else premises)]
+    return Step(kind, clause, premises, multipliers, rng.choice([1, 2]))
+
+
+def _worlds(problem, atoms, bound):
+    """The true literals in each sanitization that costs less than `bound`, by the definitions alone."""
+    definitions = Definitions(problem)
+    for size in range(definitions.most_removed() + 1):
+        for removed in combinations(definitions.removable(), size):
+            cost = definitions.cost(removed)
+            if cost is not None and cost < bound:
+                kept = definitions.everything - sum(1 << at for at in removed)
+                general = definitions.general(kept)
+                yield {at if _holds(definitions, atom, kept, general) else -at for at, atom in enumerate(atoms, 1)}
+
+
+def _holds(definitions, atom, kept, general):
+    problem = definitions.problem
+    rule = problem.table.name(atom.rule)
+    supporters, matching = definitions.masks(rule)
+    support = (supporters & kept).bit_count()
+    match atom.kind:
+        case "admissible":
+            return True
+        case "general":
+            return rule in general
+        case "confident":
+            return definitions.is_confident(supporters, matching, kept)
+        case "frequent":
+            return support >= definitions.threshold(problem.min_support, kept)
+        case "exposed":
+            return support >= problem.hiding_thresholds[atom.number].at(kept.bit_count())
+    return support >= atom.number
