@@ -71,7 +71,7 @@ class Words:
 
 
 def _folded(text: str) -> str:
-    spaced = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     # R closes the last bin with a bracket: (40, Inf].
     return spaced.replace(", ", ",").replace(",inf]", ",inf)")
 

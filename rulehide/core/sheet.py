@@ -145,5 +145,5 @@ def _text_column(name: str, series: pd.Series) -> Column:
         # As text first: 1 and True are equal as objects, and lists cannot be hashed.
         series = series.map(cell_text, na_action="ignore")
     codes, distinct = series.factorize()
-    values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
+    values = np.asarray(distinct) if distinct.dtype.kind == "f" else distinct
     return Column.of(name, map(cell_text, values), codes, null="")

@@ -16,8 +16,11 @@ from rulehide.core.sheet import Column, Sheet, require_size
 from rulehide.formats.arff_syntax import ArffError, Declaration, quote, read_declaration, read_row, unquote
 from rulehide.formats.cells import Cells
 from rulehide.formats.heading import given_names
-from rulehide.formats.origin import ROWS_AT_ONCE, Output, ReadOptions, TextOrigin
+from rulehide.formats.origin import Output, ReadOptions, TextOrigin, rows_at_once
 from rulehide.formats.text import Text
+
+MAX_ARFF_CELLS = 200_000_000
+"""Lines times attributes. Checked first, because a small sparse file can stand for a huge table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,8 @@ def read_arff(text: Text, path: Path, options: ReadOptions) -> Sheet:
         next(iter(lines))
         preamble = text.data[: lines.span[1]]
         declarations = _read_declarations(lines, str(path))
+        if text.line_number(len(text.data)) * len(declarations) > MAX_ARFF_CELLS:
+            raise InputError(f"{path} has more than {MAX_ARFF_CELLS:,} cells, which is the limit for ARFF.")
         cells = Cells(str(path), len(declarations))
         starts, ends = _read_rows(lines, declarations, cells)
     except ArffError as error:
@@ -104,7 +109,7 @@ def _read_rows(lines: _Lines, declarations: list[Declaration], cells: Cells) -> 
             yield read_row(line, omitted)
 
     stream = rows()
-    while batch := list(islice(stream, ROWS_AT_ONCE // cells.width + 1)):
+    while batch := list(islice(stream, rows_at_once(cells.width))):
         cells.add_rows(batch)
     return np.array(spans[::2]), np.array(spans[1::2])
 

@@ -14,9 +14,9 @@ from rulehide.core.errors import InputError
 from rulehide.core.sheet import Sheet, require_size
 from rulehide.formats.cells import Cells
 from rulehide.formats.fast_block import read_block
-from rulehide.formats.heading import SAMPLE_ROWS, count_titles, heading_warnings, read_heading
-from rulehide.formats.origin import ROWS_AT_ONCE, Output, ReadOptions, TextOrigin
-from rulehide.formats.records import Record, find_separator, read_separator, records
+from rulehide.formats.heading import count_titles, heading_warnings, read_heading
+from rulehide.formats.origin import Output, ReadOptions, TextOrigin, rows_at_once
+from rulehide.formats.records import Record, find_separator, first_records, read_separator, records
 from rulehide.formats.text import Text
 
 BLOCK_BYTES = 2**25
@@ -32,7 +32,7 @@ class DelimitedOrigin(TextOrigin):
 def read_delimited(text: Text, path: Path, options: ReadOptions) -> Sheet:
     name = str(path)
     separator = read_separator(options.separator) if options.separator else find_separator(text)
-    sample = _sample(text, separator, name)
+    sample = list(first_records(text, separator, name))
     titles = count_titles([record.cells for record in sample], options)
     if titles == len(sample):
         raise InputError(f"{name} is empty.")
@@ -72,14 +72,6 @@ def _rewritten(output: Output, separator: str, newline: str, has_header: bool) -
     yield from output.lines(cells, separator, newline)
 
 
-def _sample(text: Text, separator: str, name: str) -> list[Record]:
-    first = re.search(rb"\S", text.data)
-    if first is None:
-        return []
-    start = max(text.data.rfind(end, 0, first.start()) for end in (b"\n", b"\r")) + 1
-    return list(islice(records(text, separator, name, start), SAMPLE_ROWS))
-
-
 @dataclass
 class _Body:
     """Reads the rows a block at a time: with pyarrow if the block is regular, else with the csv module."""
@@ -106,7 +98,7 @@ class _Body:
 
     def _read_records(self, start: int, stop: int, spans: list[Ints]) -> int:
         stream = records(self.text, self.separator, self.cells.name, start)
-        while start < stop and (batch := list(islice(stream, ROWS_AT_ONCE // self.cells.width + 1))):
+        while start < stop and (batch := list(islice(stream, rows_at_once(self.cells.width)))):
             rows = [self._whole(record) for record in batch if not record.is_blank]
             self.cells.add_rows([row.cells for row in rows])
             spans.append(np.array([[r.start for r in rows], [r.end for r in rows]], dtype=np.int64))

@@ -23,6 +23,7 @@ def table_hints(table: Table, *, release_bins: bool = False) -> list[str]:
     with_numbers = [column for column in released if not (release_bins and column.name in encoding.bins)]
     hints = [
         *table.sheet.warnings,
+        *_total_row(table),
         *_few([hint for column in as_they_are for hint in _case_variants(column)]),
         *_few([_unique_hint(column, encoding) for column in as_they_are if is_near_unique(column, encoding)]),
         *_few([_sequence_hint(column) for column in with_numbers if is_consecutive(column)]),
@@ -62,10 +63,18 @@ def is_consecutive(column: Column) -> bool:
     return max(numbers) - min(numbers) < 1.1 * rows
 
 
+def _total_row(table: Table) -> Iterator[str]:
+    first = table.sheet.columns[0]
+    label = (*first.values, "")[first.codes[-1]]
+    is_total = label.casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+    if is_total and table.row_numbers[-1] == table.sheet.rows and (first.codes == first.codes[-1]).sum() == 1:
+        yield f"The last row starts with {label!r}, but counts as data. If it is a sum, delete it."
+
+
 def _case_variants(column: Column) -> Iterator[str]:
     seen: dict[str, str] = {}
     for value in column.values:
-        first = seen.setdefault(" ".join(unicodedata.normalize("NFC", value).casefold().split()), value)
+        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", value).casefold().split()), value)
         if first != value:
             yield (
                 f"Column {column.name!r} has both {first!r} and {value!r}. They count as two values, and a "

@@ -83,14 +83,14 @@ def read_keys(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path}: format is {version!r}, but this version of rulehide reads format = {FORMAT}."
         )
-    values = {}
+    values: dict[str, Any] = {}
     for section, keys in document.items():
         if section not in KEYS:
             raise InputError(f"{path}: unknown key {section!r}. {_advice(section, ['format', *KEYS])}")
         if not isinstance(keys, dict):
             raise InputError(f"{path}: {section} must be a section, written [{section}].")
         for key, value in keys.items():
-            values[_ARGUMENTS.get((section, key), key)] = _checked(path, section, key, value)
+            values[_ARGUMENTS.get((section, key), str(key))] = _checked(path, section, key, value)
     return values
 
 
@@ -106,6 +106,8 @@ def _parse(path: Path) -> dict[str, Any]:
             advice = " Put a Windows path in single quotes."
         elif any(quote in text for quote in "\u201c\u201d\u2018\u2019"):
             advice = " Use straight quotes, not curly ones."
+        elif "\u00a0" in text:
+            advice = " The file has no-break spaces: replace them with ordinary ones."
         raise InputError(f"{path} is not valid TOML: {error}.{advice}") from None
 
 

@@ -10,7 +10,11 @@ from rulehide.core.arrays import Ints
 from rulehide.core.sheet import Column, Sheet
 from rulehide.formats.text import Text
 
-ROWS_AT_ONCE = 50_000
+CELLS_AT_ONCE = 200_000
+
+
+def rows_at_once(width: int) -> int:
+    return max(100, CELLS_AT_ONCE // width)
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,8 @@ class TextOrigin(Origin):
         stops = np.append(self.starts[gone], len(self.text.data))
         spans = np.column_stack([begins, stops])[begins < stops]
         data = memoryview(self.text.data)
-        for at in range(0, len(spans), ROWS_AT_ONCE):
-            yield from (data[begin:stop] for begin, stop in spans[at : at + ROWS_AT_ONCE].tolist())
+        for part in np.array_split(spans, len(spans) // CELLS_AT_ONCE + 1):
+            yield from (data[begin:stop] for begin, stop in part.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +79,7 @@ class Output:
         """For each row to write, a row of `like` with the same cell. None if some value is new."""
         source = next((other for other in self.like.columns if other.name == column.name), None)
         if source is None or source is column:
-            return source and self.rows
+            return None if source is None else self.rows
         example = np.zeros(len(source.values) + 1, dtype=np.int64)
         example[source.codes] = np.arange(len(source.codes))
         row_of = dict(zip(source.values, example.tolist(), strict=False))
@@ -86,7 +90,8 @@ class Output:
     def lines(self, cells: list[list[str]], separator: str, newline: str) -> Iterator[bytes]:
         """The rows as text. `cells` spells each column's values, and last its cell with no text."""
         spelt = [np.array(texts, dtype=object) for texts in cells]
-        for at in range(0, len(self.rows), ROWS_AT_ONCE):
-            rows = self.rows[at : at + ROWS_AT_ONCE]
+        step = rows_at_once(len(cells))
+        for at in range(0, len(self.rows), step):
+            rows = self.rows[at : at + step]
             block = (texts[c.codes[rows]].tolist() for texts, c in zip(spelt, self.columns, strict=True))
             yield (newline.join(map(separator.join, zip(*block, strict=True))) + newline).encode()

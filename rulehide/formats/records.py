@@ -13,6 +13,7 @@ from rulehide.formats.heading import SAMPLE_ROWS
 from rulehide.formats.text import Text
 
 MAX_LINE_BYTES = 2**24
+SAMPLE_BYTES = 2**20
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
@@ -57,6 +58,16 @@ def records(text: Text, separator: str, name: str, start: int = 0) -> Iterator[R
         raise InputError(f"{name}, line {text.line_number(start)}: {cause}.") from None
 
 
+def first_records(text: Text, separator: str, name: str) -> Iterator[Record]:
+    """Enough of the top of the file to see its layout."""
+    if first := re.search(rb"\S", text.data):
+        start = max(text.data.rfind(end, 0, first.start()) for end in (b"\n", b"\r")) + 1
+        for record in islice(records(text, separator, name, start), SAMPLE_ROWS):
+            yield record
+            if record.end - start > SAMPLE_BYTES:
+                return
+
+
 def read_separator(value: str) -> str:
     separator = {**SEPARATORS, "\\t": "\t", "pipe": "|"}.get(value.lower(), value)
     if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n':
@@ -72,7 +83,7 @@ def find_separator(text: Text) -> str:
 def _fit(text: Text, separator: str) -> tuple[float, bool, int]:
     rows: list[list[str]] = []
     with suppress(InputError):
-        rows.extend(r.cells for r in islice(records(text, separator, ""), SAMPLE_ROWS) if not r.is_blank)
+        rows.extend(r.cells for r in first_records(text, separator, "") if not r.is_blank)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0, separator == ",", 1

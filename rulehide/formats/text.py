@@ -13,8 +13,9 @@ from rulehide.core.errors import InputError
 from rulehide.formats.atomic import PathLike
 
 MAX_TABLE_BYTES = 4 * 2**30
-MAX_PACKING = 500
-"""Real tables shrink 5 to 100 times. A file that unpacks to far more is refused before it fills memory."""
+MAX_PACKING = 200
+MAX_OVERPACKED_BYTES = 2**29
+"""Real tables shrink 5 to 50 times. A file packed far tighter is refused before it fills memory."""
 MAX_SETTINGS_BYTES = 256 * 2**20
 PIECE = 2**24
 
@@ -58,8 +59,7 @@ def read_bytes(path: PathLike, limit: int = MAX_TABLE_BYTES) -> bytes:
         with Path(path).open("rb") as file:
             size = Path(path).stat().st_size
             if file.peek(2).startswith(b"\x1f\x8b"):
-                limit = min(limit, max(size * MAX_PACKING, 4 * PIECE))
-                return _read_stream(gzip.GzipFile(fileobj=file), limit, f"{path}, unpacked,")
+                return _read_stream(gzip.GzipFile(fileobj=file), limit, f"{path}, unpacked,", packed=file)
             _require_within(size, limit, str(path))
             return file.read(size) if size else _read_stream(file, limit, str(path))
     except (OSError, EOFError, zlib.error) as error:
@@ -89,7 +89,11 @@ def _decoded(data: bytes, name: str, encoding: str | None) -> Text:
     result = UnicodeDammit(data, user_encodings=tried)
     has_mark = len(result.markup) < len(data)
     codec = result.original_encoding
-    if codec is None or result.contains_replacement_characters or not (has_mark or codec in tried):
+    if (
+        codec is None
+        or result.contains_replacement_characters
+        or not (codec.startswith("utf") if has_mark else codec in tried)
+    ):
         raise InputError(
             f"{name} is not text in {' or '.join(tried)}. Give its encoding, or save it as UTF-8."
         )
@@ -105,11 +109,15 @@ def _codec(encoding: str) -> str:
     return {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(name, name)
 
 
-def _read_stream(stream: BinaryIO | gzip.GzipFile, limit: int, name: str) -> bytes:
+def _read_stream(
+    stream: BinaryIO | gzip.GzipFile, limit: int, name: str, packed: BinaryIO | None = None
+) -> bytes:
     pieces, size = [], 0
     while piece := stream.read(PIECE):
         size += len(piece)
         _require_within(size, limit, name)
+        if packed and packed.seekable() and size > packed.tell() * MAX_PACKING:
+            _require_within(size, MAX_OVERPACKED_BYTES, name)
         pieces.append(piece)
     return b"".join(pieces)
 

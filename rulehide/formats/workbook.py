@@ -39,6 +39,8 @@ def read_workbook(data: bytes, path: Path, options: ReadOptions) -> Sheet:
     body = [row + [Cell()] * (width - len(row)) for row in rows[titles + heading.is_in_file :] if row]
     cells = Cells(name, width)
     cells.add_rows([[cell.text for cell in row] for row in body])
+    if not body:
+        raise InputError(f"{name}: the worksheet {worksheet!r} has a header but no rows.")
     columns = heading.without_margins(cells.columns(heading.names, null=""))
     typed: dict[str, Sequence[Cell]] = dict(zip(heading.names, zip(*body, strict=True), strict=False))
     origin = WorkbookOrigin(path.absolute(), options, worksheet, rows[:titles], heading.is_in_file, typed)

@@ -118,9 +118,10 @@ def test_bad_files_name_the_file_line_and_cause(tmp_path, content, message):
         read_sheet(saved(tmp_path, content))
 
 
-def test_a_file_that_unpacks_out_of_all_proportion_is_refused(tmp_path):
+def test_a_file_that_unpacks_out_of_all_proportion_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("rulehide.formats.text.MAX_OVERPACKED_BYTES", 2**21)
     with pytest.raises(InputError, match="unpacked, is larger"):
-        read_sheet(saved(tmp_path, gzip.compress(b"a" * 2**22) * 20))
+        read_sheet(saved(tmp_path, gzip.compress(b"a" * 2**22)))
 
 
 def test_a_named_encoding_is_used_or_refused(tmp_path):

@@ -134,3 +134,8 @@ def test_hints_and_their_remedies():
         assert expected in hints
     tidy = table_of(header, *([*row[:3], "yes"] for row in rows), bins={"age": [1]}, drop=["id", "name"])
     assert table_hints(tidy, release_bins=True) == []
+
+
+def test_a_row_of_totals_is_pointed_out():
+    (hint,) = table_hints(table_of(["a", "c"], ["x", "1"], ["y", "2"], ["Total", "3"]))
+    assert "'Total'" in hint

@@ -76,6 +76,7 @@ def test_a_table_elsewhere_is_found_through_data_dir(instance, tmp_path):
         ('"50%"', "90", "Did you mean 0.9"),
         ('"table.csv"', '"C:\\data"', "single quotes"),
         ('path = "table.csv"', "", "names no table"),
+        ("format = 1", "format =\u00a01", "no-break spaces"),
         ("[hiding]", "[hiding", "line 12"),
         ("a=x ->", "a=z ->", "no value 'z'"),
     ],
