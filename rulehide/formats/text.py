@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import logging
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -84,6 +85,7 @@ def read_text(path: PathLike) -> str:
 def _decoded(data: bytes, name: str, encoding: str | None) -> Text:
     from bs4.dammit import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it would say "replaced" of a file we refuse
     tried = ["utf-8", "windows-1252"] if encoding is None else [_codec(encoding)]
     # A byte-order mark decides; without one, the first encoding that fits does.
     result = UnicodeDammit(data, user_encodings=tried)
