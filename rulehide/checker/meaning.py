@@ -1,6 +1,5 @@
 """What atoms mean, and what holds of them in every sanitization. All of it comes from the problem alone."""
 
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -24,7 +23,7 @@ Signed = tuple[Atom, bool]
 
 
 class Inequality(NamedTuple):
-    """per_supporter * supporters + per_match * matching rows + per_row * all rows >= least, in the release."""
+    """In the release: per_supporter * supporters + per_match * matches + per_row * rows >= least."""
 
     per_supporter: int
     per_match: int
@@ -135,4 +134,10 @@ class Meaning:
         """The least ratio of two row counts that reaches `share`. Such ratios cannot tell the two apart."""
         if share.denominator <= self.table.rows:
             return share
-        return min(Fraction(math.ceil(share * rows), rows) for rows in range(1, self.table.rows + 1))
+        numerator, denominator = share.as_integer_ratio()
+        top = bottom = 1
+        for rows in range(1, self.table.rows + 1):
+            reaching = -(-numerator * rows // denominator)
+            if reaching * bottom < top * rows:
+                top, bottom = reaching, rows
+        return Fraction(top, bottom)

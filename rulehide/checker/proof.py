@@ -18,7 +18,7 @@ MAX_WORK = 2 * 10**11
 """In visits to a pattern. Other work is counted as the visits that take about as long."""
 WORK_PER_PASS = 10_000
 WORK_PER_LITERAL = 200
-MAX_GENERALISATIONS = 2**21
+MAX_GENERALISATIONS = 2**20
 
 
 def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | None = None) -> CertifiedBound:
@@ -34,7 +34,8 @@ def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | N
 def too_large(certificate: Certificate, problem: Problem) -> bool:
     atoms, steps = certificate.atoms, certificate.steps
     generalisations = sum(2 ** len(atom.rule.items) for atom in atoms if atom.kind == "general")
-    passes = generalisations + sum(len(step.clause) + 1 for step in steps if step.kind == "rows")
+    combined = [atoms[abs(literal) - 1] for step in steps if step.kind == "rows" for literal in step.clause]
+    passes = generalisations + sum(len(atom.rule.items) + 1 for atom in combined)
     literals = sum(len(steps[premise].clause) for step in steps for premise in step.premises)
     work = passes * (len(problem.table.patterns) + WORK_PER_PASS) + literals * WORK_PER_LITERAL
     return work > MAX_WORK or generalisations > MAX_GENERALISATIONS
@@ -53,7 +54,6 @@ class Proof:
         self._admit(meaning.requirements())
         for atom, at in self.number.items():
             if atom.kind == "general":
-                deadline.check()
                 self._admit(meaning.definition(atom.rule))
                 truth, price = meaning.charge(atom.rule)
                 self.prices[at if truth else -at] = price
@@ -72,6 +72,7 @@ class Proof:
 
     def _admit(self, clauses: Iterator[list[Signed]]) -> None:
         for clause in clauses:
+            self.deadline.check()
             if all(atom in self.number for atom, _ in clause):
                 self.given.add(frozenset(self.number[atom] * (1 if truth else -1) for atom, truth in clause))
 
@@ -88,15 +89,14 @@ class Proof:
             terms.append((atom.rule, [multiplier * number for number in denial]))
         largest = meaning.table.rows * sum(abs(number) for _, numbers in terms for number in numbers[:3])
         # Machine integers are used only where no sum below can overflow them.
-        per_pattern = np.zeros(len(meaning.most), dtype=np.int64 if largest < 2**63 else object)
+        exact = np.int64 if largest < 2**63 else object
+        per_pattern = np.full(len(meaning.most), sum(numbers[2] for _, numbers in terms), dtype=exact)
         for rule, (per_supporter, per_match, _, _) in terms:
+            self.deadline.check()
             matching = meaning.matching(rule.items)
-            per_pattern += (matching & (meaning.table.labels == rule.label)).astype(
-                per_pattern.dtype
-            ) * per_supporter
-            per_pattern += matching.astype(per_pattern.dtype) * per_match
-        per_pattern += sum(numbers[2] for _, numbers in terms)
-        best = np.where(per_pattern > 0, meaning.most, meaning.fewest).astype(per_pattern.dtype)
+            supporting = matching & (meaning.table.labels == rule.label)
+            per_pattern += supporting.astype(exact) * per_supporter + matching.astype(exact) * per_match
+        best = np.where(per_pattern > 0, meaning.most, meaning.fewest).astype(exact)
         return int(per_pattern @ best) < sum(numbers[3] for _, numbers in terms)
 
     def _chain(self, step: Step) -> bool:

@@ -83,7 +83,7 @@ def _from_known_cores(terms: Terms, cover: Cover, most: int, deadline: Deadline)
     with suppress(Stopped, Stuck):
         if cover.unpayable({}) is not None:
             return
-        proved = min(most, safely_above(cover.solve({})[0]))
+        proved = min(most, safely_above(cover.solve({}, Deadline())[0]))
         if (step := cover.cost_step({}, proved)) is not None:
             yield step, proved
         while proved < most:

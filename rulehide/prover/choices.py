@@ -6,12 +6,7 @@ from rulehide.core.arrays import Floats, Ints
 from rulehide.prover.groups import Groups
 from rulehide.prover.relaxation import TOLERANCE
 
-import os
-
-P = lambda n, d: float(os.environ.get(n, d))
-DECAY = P("DECAY", 0.95)
-WIDTH = P("WIDTH", 1)
-ACT = P("ACT", 1)
+DECAY = 0.95
 
 
 class Choices:
@@ -44,7 +39,7 @@ class Choices:
         atoms = np.abs(self._literals)
         width = np.add.reduceat(signs[atoms] == 0, starts, dtype=np.int64).clip(1)
         activity = np.add.reduceat(self._activity[atoms] * (signs[atoms] == 0), starts) / width
-        score = np.where(nearest > TOLERANCE, 1 + nearest, 0) * (1 + ACT * activity) / width**WIDTH
+        score = np.where(nearest > TOLERANCE, 1 + nearest, 0) * (1 + activity) / width
         return self._nearest(int(np.argmax(score)), distance)
 
     def relied_on(self, signs: Ints, surplus: Floats) -> list[int]:

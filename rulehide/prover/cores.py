@@ -7,20 +7,19 @@ from rulehide.core.arrays import Floats, Ints
 from rulehide.core.deadline import Deadline
 from rulehide.prover.choices import Choices
 from rulehide.prover.groups import Groups
-from rulehide.prover.relaxation import Relaxation
+from rulehide.prover.relaxation import TOLERANCE, Relaxation
 from rulehide.prover.repair import repaired
+from rulehide.prover.splits import splits
 from rulehide.prover.terms import Terms
 from rulehide.prover.trail import Trail
 
-import os
-
-SHRINK = float(os.environ.get("SHRINK", 0.5))
+LEAST_PATIENCE = 4
 
 
 class Cores:
     """A clause-learning search that branches only on what the linear program's point violates.
 
-    A core is given as its step. `shares` says how far each term is paid already; a core is better without those.
+    A core is given as its step. `shares` says how far each term is paid; cores avoid those paid most.
     """
 
     def __init__(self, terms: Terms, deadline: Deadline) -> None:
@@ -28,7 +27,7 @@ class Cores:
         self._log = terms.log
         self._deadline = deadline
         self._trail = Trail(self._log)
-        self._groups = Groups(terms.meaning)
+        self._groups = Groups(terms.meaning, deadline)
         self._relaxation = Relaxation(self._groups, deadline)
         self._choices = Choices(self._groups)
         self._watched = 0
@@ -39,7 +38,8 @@ class Cores:
         while True:
             outcome = self._search(self._unpaid(paid), None)
             if isinstance(outcome, int):
-                return self._shrunk(outcome, shares, int(4 + SHRINK * (self._relaxation.solves - before)))
+                effort = self._relaxation.solves - before
+                return self._shrunk(outcome, shares, LEAST_PATIENCE + effort // 2)
             if outcome is not None and (kept := self._release_near(outcome)) is not None:
                 return kept
 
@@ -52,6 +52,7 @@ class Cores:
         return [term for term in self._terms.prices if term not in paid]
 
     def _shrunk(self, core: int, shares: dict[int, float], patience: int) -> int:
+        """Tries the core without each of its terms in turn."""
         for term in sorted(self._log.clause(core), key=lambda term: (-shares.get(term, 0), -abs(term))):
             clause = self._log.clause(core)
             if term in clause and len(clause) > 1:
@@ -105,18 +106,22 @@ class Cores:
     def _release_near(self, point: Floats) -> Ints | None:
         """Failing that, adds what stands in the way: new ghosts, or a branch on a fractional count."""
         groups = self._groups
-        relied_on = self._choices.relied_on(self._signs(), groups.surpluses(point))
-        needed = [
-            literal
-            for literal in [*self._trail.literals, *relied_on]
-            if self._log.atoms[abs(literal) - 1].kind not in ("general", "count")
-        ]
         nearest = groups.rounded(point)
         if self._terms.add_ghosts(groups.spread(nearest)):
             return None
-        whole = repaired(groups, nearest, np.array(needed), self._deadline)
-        if whole is None:
-            self._terms.add_split(groups.packed(point))
-            return None
-        kept = groups.spread(whole)
-        return None if (whole != nearest).any() and self._terms.add_ghosts(kept) else kept
+        surplus = groups.surpluses(point)
+        needed = self._needed(surplus)
+        if (whole := repaired(groups, nearest, needed, self._deadline)) is not None:
+            kept = groups.spread(whole)
+            return None if self._terms.add_ghosts(kept) else kept
+        atoms = np.abs(needed)
+        is_tight = np.abs(surplus[atoms] + (needed < 0)) < TOLERANCE * groups.scale[atoms]
+        tight = [self._log.atoms[atom - 1] for atom in atoms[is_tight]]
+        self._terms.add_splits(splits(self._terms.meaning, groups.packed(point), tight))
+        return None
+
+    def _needed(self, surplus: Floats) -> Ints:
+        """Inequalities that the point meets, and that together satisfy every given clause."""
+        literals = [*self._trail.literals, *self._choices.relied_on(self._signs(), surplus)]
+        kinds = (self._log.atoms[abs(literal) - 1].kind for literal in literals)
+        return np.array(literals)[[kind not in ("general", "count") for kind in kinds]]

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rulehide.checker.certificate import Step
+from rulehide.core.deadline import Deadline
 from rulehide.prover.highs import INFINITY, Stuck, add_columns, is_feasible, new_program
 from rulehide.prover.log import Log
 
@@ -46,7 +47,7 @@ class Cover:
         unpaid.update(dict.fromkeys(self.cores[-1:], 0))  # The newest core may be empty.
         return next((core for core, count in unpaid.items() if count == len(self._log.clause(core))), None)
 
-    def solve(self, fixed: dict[int, bool]) -> tuple[float, dict[int, float]]:
+    def solve(self, fixed: dict[int, bool], deadline: Deadline) -> tuple[float, dict[int, float]]:
         """The least fractional cost, and the share paid of each term that is paid at all."""
         if not self.cores:
             return 0, {}
@@ -54,7 +55,7 @@ class Cover:
         for term, paid in fixed.items():
             lower[self._column[term]] = upper[self._column[term]] = paid
         self._program.changeColsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper)
-        if not is_feasible(self._program):
+        if not is_feasible(self._program, deadline):
             raise Stuck
         shares = zip(self._column, self._program.getSolution().col_value, strict=True)
         return self._program.getObjectiveValue(), {term: share for term, share in shares if share > 1e-6}

@@ -5,12 +5,18 @@ import numpy as np
 from rulehide.checker.certificate import Atom
 from rulehide.checker.meaning import Inequality, Meaning
 from rulehide.core.arrays import Bools, Floats, Ints
+from rulehide.core.deadline import Deadline
+from rulehide.prover.highs import Stuck
+
+MAX_CELLS = 2**28
+"""Patterns times sets of conditions. It bounds the memory."""
 
 
 class Groups:
     """A point gives the rows removed from each group. Arrays over atoms are indexed by atom number."""
 
-    def __init__(self, meaning: Meaning) -> None:
+    def __init__(self, meaning: Meaning, deadline: Deadline) -> None:
+        self._deadline = deadline
         self._meaning = meaning
         # The first pattern is always in, so that the linear program has a column.
         self._patterns = np.union1d([0], np.flatnonzero(meaning.most > meaning.fewest))
@@ -32,6 +38,7 @@ class Groups:
         self.surplus: Ints = columns[5]
         """By how much each atom's inequality holds in the whole table."""
         self.scale: Ints = np.maximum(1, columns[6])
+        """About how far one row moves each surplus."""
         self.linear: Bools = columns[6] > 0
         member = np.unique(self._group, return_index=True)[1]
         self._labels = self._pattern_labels[member]
@@ -81,6 +88,9 @@ class Groups:
         return removed
 
     def _describe(self, atom: Atom) -> tuple[int, ...]:
+        self._deadline.check()
+        if len(self._patterns) * len(self._itemsets) > MAX_CELLS:
+            raise Stuck
         meaning, (items, label) = self._meaning, atom.rule
         form = Inequality(0, 0, 0, 0) if atom.kind == "general" else meaning.inequality(atom)
         matching = meaning.matching(items)

@@ -4,17 +4,19 @@ import highspy
 import numpy as np
 
 from rulehide.core.arrays import Floats
+from rulehide.core.deadline import Deadline
 
 INFINITY = highspy.kHighsInf
 
 
 class Stuck(Exception):
-    """Floating point gave an answer that cannot be made exact."""
+    """The search has grown too large, or floating point gave an answer that cannot be made exact."""
 
 
 def new_program(costs: Floats, upper: Floats) -> highspy.Highs:
     program = highspy.Highs()  # type: ignore[no-untyped-call]
     program.setOptionValue("output_flag", False)
+    program.setOptionValue("threads", 1)
     # Presolve would discard the basis, and with it the ray of an infeasible program.
     program.setOptionValue("presolve", "off")
     program.setOptionValue("simplex_scale_strategy", 0)
@@ -27,8 +29,11 @@ def add_columns(program: highspy.Highs, costs: Floats, upper: Floats) -> None:
     program.addCols(len(costs), costs, np.zeros(len(costs)), upper, 0, none, none, np.zeros(0))
 
 
-def is_feasible(program: highspy.Highs) -> bool:
+def is_feasible(program: highspy.Highs, deadline: Deadline) -> bool:
     for _ in range(2):
+        deadline.check()
+        # The limit applies to a clock that adds up all of this program's runs.
+        program.setOptionValue("time_limit", program.getRunTime() + deadline.remaining)
         program.run()
         status = program.getModelStatus()
         if status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):

@@ -58,7 +58,7 @@ class Hitting:
             self._deadline.check()
             if (core := cover.unpayable(fixed)) is not None:
                 return core, 0
-            cost, shares = cover.solve(fixed)
+            cost, shares = cover.solve(fixed, self._deadline)
             if not fixed and self._reported < safely_above(cost) < self.target:
                 self._report(safely_above(cost))
             if cost > self.target - 1 + 1e-6 and (step := cover.cost_step(fixed, self.target)) is not None:
@@ -72,6 +72,7 @@ class Hitting:
             self.on_bound(bound)
 
     def _tighten(self, fixed: dict[int, bool], shares: dict[int, float]) -> bool:
+        """Adds cores until a cover near `shares` costs the target, or lowers the target to that cover."""
         paid = self._rounded(fixed, shares)
         if self._cost(paid) >= self.target:
             return self._separate(shares)
@@ -91,7 +92,9 @@ class Hitting:
 
     def _separate(self, shares: dict[int, float]) -> bool:
         """Looks for an easy core that the fractional payment does not cover."""
-        for most in (0, 0.34, 0.51) if self._finder else ():
+        if self._finder is None:
+            return False
+        for most in (0, 0.34, 0.51):
             core = self._finder.quickly_outside({t for t, share in shares.items() if share > most}, shares)
             if core is not None:
                 if sum(shares.get(term, 0) for term in self._log.clause(core)) > 0.95:

@@ -29,7 +29,7 @@ class Log:
         return self.steps[step].clause
 
     def certificate(self, last: int, bound: Fraction) -> Certificate:
-        """Only what step `last` rests on, numbered afresh. If that never uses the bound, nothing is feasible."""
+        """Only what step `last` rests on. If that never uses the bound, nothing is feasible."""
         needed = {last}
         for at in range(last, -1, -1):
             if at in needed:
@@ -57,7 +57,9 @@ def certificate_text(certificate: Certificate, problem: Problem) -> bytes:
 
 
 def packed(text: bytes) -> bytes:
-    return lzma.compress(text, preset=6 if len(text) < 2**21 else 1)
+    # A dictionary no larger than the text saves more time than most proofs take.
+    options = {"preset": 6 if len(text) < 2**21 else 1, "dict_size": min(max(len(text), 2**12), 2**21)}
+    return lzma.compress(text, filters=[{"id": lzma.FILTER_LZMA2, **options}])
 
 
 def _atom_json(atom: Atom, table: Table) -> list[object]:

@@ -1,5 +1,7 @@
 """The linear program over rows removed. It finds a point that meets some literals, or a rows step."""
 
+from typing import Any
+
 import numpy as np
 
 from rulehide.checker.certificate import Step
@@ -27,7 +29,7 @@ class Relaxation:
         """Needed whenever the groups change."""
         sizes = self._groups.sizes.astype(np.float64)
         # Removing few rows keeps points near the table, where there are few ghosts.
-        self._program = new_program(np.ones(len(sizes)), sizes)
+        self._program: Any = new_program(np.ones(len(sizes)), sizes)
         self._atoms: Ints = np.zeros(0, dtype=np.int64)
         self._signs: Ints = np.zeros(0, dtype=np.int64)
         self._add_rows(np.array(sorted(self._in_use), dtype=np.int64))
@@ -58,7 +60,6 @@ class Relaxation:
         return np.array(solution.col_value, dtype=np.float64)
 
     def _is_feasible(self, signs: Ints) -> bool:
-        self._deadline.check()
         self.solves += 1
         changed = np.flatnonzero(signs != self._signs)
         atoms, self._signs = self._atoms[changed], signs
@@ -66,7 +67,7 @@ class Relaxation:
         lower = np.where(signs[changed] < 0, (surplus + 1) / scale, -INFINITY)
         upper = np.where(signs[changed] > 0, surplus / scale, INFINITY)
         self._program.changeRowsBounds(len(changed), changed.astype(np.int32), lower, upper)
-        return is_feasible(self._program)
+        return is_feasible(self._program, self._deadline)
 
     def _add_rows(self, atoms: Ints) -> None:
         matrix = self._groups.coefficients(atoms) / self._groups.scale[atoms, None]

@@ -6,7 +6,7 @@ from rulehide.core.arrays import Floats, Ints
 from rulehide.core.deadline import Deadline
 from rulehide.prover.groups import Groups
 
-MOVES = 150
+MOVES = 60
 
 
 def repaired(groups: Groups, point: Floats, literals: Ints, deadline: Deadline) -> Floats | None:

@@ -1,4 +1,4 @@
-"""The prover as a solver: the search that builds a proof also finds the answers that the proof cannot beat."""
+"""The prover as a solver: the search that builds a proof also finds answers."""
 
 import math
 from collections.abc import Callable

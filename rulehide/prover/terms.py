@@ -1,25 +1,17 @@
 """The cost terms in play, and the given clauses about them. Any subset of the terms is a relaxation."""
 
-import math
-from collections.abc import Iterator
-
-import numpy as np
-
 from rulehide.checker.certificate import Atom, Step
 from rulehide.checker.meaning import Meaning, Signed
-from rulehide.core.arrays import Floats, Ints
+from rulehide.core.arrays import Ints
 from rulehide.core.deadline import Deadline
 from rulehide.core.rule import CodedRule
 from rulehide.mining import mine_general
 from rulehide.prover.highs import Stuck
 from rulehide.prover.log import Log
-from rulehide.prover.relaxation import TOLERANCE
 
 MAX_CONDITIONS = 12
 """A longer rule has too many generalisations to be worth a term."""
-import os
-
-GHOSTS_AT_ONCE = int(os.environ.get("GH", 20))
+GHOSTS_AT_ONCE = 20
 
 
 class Terms:
@@ -35,6 +27,8 @@ class Terms:
         self._deadline = deadline
         self._seen: set[CodedRule] = set()
         self._seeking_ghosts = False
+        self._question = (b"", 0)
+        self._found: list[CodedRule] = []
         for clause in meaning.requirements():
             self._give(clause, is_choice=len(clause) > 1)
         for rule in meaning.kept_rules:
@@ -54,6 +48,8 @@ class Terms:
         """Adds some of the shortest unseen ghosts of this release. Says whether it has any."""
         if not self._seeking_ghosts:
             return False
+        if self._question == (kept.tobytes(), self._longest()) and self._seen.issuperset(self._found):
+            return False
         longest = self._longest()
         for length in [*range(2, min(5, longest)), longest]:
             unseen = [rule for rule in self._general(kept, length) if rule not in self._seen]
@@ -69,29 +65,13 @@ class Terms:
         rules = set(general)
         return {term for term in self.prices if (self.log.atoms[abs(term) - 1].rule in rules) == (term > 0)}
 
-    def add_split(self, kept: Floats) -> None:
-        """Adds the choice between rounding a fractional count of supporters down and up."""
-        for rule in self._countable(kept):
-            count = float(kept @ self.meaning.table.supporting(rule))
-            if abs(count - round(count)) > 2 * TOLERANCE:
-                literal = self.log.literal(Atom("count", rule, math.ceil(count)))
-                if [literal, -literal] not in self.choices:
-                    self.choices.append([literal, -literal])
-                    return
-        raise Stuck
-
-    def _countable(self, kept: Floats) -> Iterator[CodedRule]:
-        """Broad counts first. Of the fractional patterns, one with most conditions has a fractional count."""
-        table = self.meaning.table
-        classes = range(len(table.classes.values))
-        itemsets = sorted(
-            {(), *(atom.rule.items for atom in self.log.atoms)}, key=lambda items: (len(items), items)
-        )
-        yield from (CodedRule(items, label) for items in itemsets for label in classes)
-        for pattern in np.flatnonzero(np.abs(kept - np.rint(kept)) > TOLERANCE):
-            values = table.patterns[pattern]
-            items = tuple(item for item, (at, value) in enumerate(table.items) if values[at] == value)
-            yield CodedRule(items, int(table.labels[pattern]))
+    def add_splits(self, counts: list[Atom]) -> None:
+        """Adds the choice between each of these atoms and its negation."""
+        choices = [[literal, -literal] for literal in map(self.log.literal, counts)]
+        new = [choice for choice in choices if choice not in self.choices]
+        if not new:
+            raise Stuck
+        self.choices += new
 
     def _longest(self) -> int:
         problem = self.meaning.problem
@@ -100,10 +80,14 @@ class Terms:
         )
 
     def _general(self, kept: Ints, length: int) -> list[CodedRule]:
-        problem = self.meaning.problem
-        support = problem.support_threshold.at(int(kept.sum()))
-        found = mine_general(problem.table, support, problem.min_confidence, length, self._deadline, kept)
-        return sorted(found, key=lambda rule: (len(rule.items), -found[rule].support, rule))
+        """Shortest first. The same release is often asked about twice running."""
+        problem, question = self.meaning.problem, (kept.tobytes(), length)
+        if question != self._question:
+            support = problem.support_threshold.at(int(kept.sum()))
+            found = mine_general(problem.table, support, problem.min_confidence, length, self._deadline, kept)
+            self._found = sorted(found, key=lambda rule: (len(rule.items), -found[rule].support, rule))
+            self._question = question
+        return self._found
 
     def _add(self, rule: CodedRule) -> None:
         if rule in self._seen or len(rule.items) > self._longest():

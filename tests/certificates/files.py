@@ -8,6 +8,7 @@ from rulehide.checker import Rejected, check_certificate
 from rulehide.core.deadline import Deadline
 from rulehide.core.errors import InputError
 from rulehide.prover import write_certificate
+from rulehide.prover.log import packed
 from tests.brute import brute_force
 
 PROBLEMS = int(os.environ.get("RULEHIDE_CERTIFICATE_PROBLEMS", 100))
@@ -29,7 +30,7 @@ def load(path):
 
 
 def save(document, path):
-    path.write_bytes(lzma.compress(json.dumps(document).encode(), preset=0))
+    path.write_bytes(packed(json.dumps(document).encode()))
     return path
 
 

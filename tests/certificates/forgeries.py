@@ -46,7 +46,9 @@ def change_multiplier(document, rng):
     for multipliers in rng.sample(lists, min(len(lists), 2)):
         if multipliers:
             at = rng.randrange(len(multipliers))
-            multipliers[at] = rng.choice([-1, 0, 1, multipliers[at] + 1, 3 * multipliers[at], 2**62, 2**63 - 1])
+            multipliers[at] = rng.choice(
+                [-1, 0, 1, multipliers[at] + 1, 3 * multipliers[at], 2**62, 2**63 - 1]
+            )
 
 
 def change_atom(document, rng):
@@ -58,7 +60,9 @@ def change_atom(document, rng):
 
 def change_kind(document, rng):
     step = rng.choice(document["steps"])
-    step[:] = rng.choice([["given", step[1]], ["rows", step[1], [1] * len(step[1])], ["cost", step[1], [], [], 1]])
+    step[:] = rng.choice(
+        [["given", step[1]], ["rows", step[1], [1] * len(step[1])], ["cost", step[1], [], [], 1]]
+    )
 
 
 FORGERIES = (drop_branch, drop_literal, flip_literal, change_multiplier, change_atom, change_kind)

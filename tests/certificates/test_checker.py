@@ -60,7 +60,10 @@ def test_a_ghost_needs_every_generalisation(path):
     rule = [[["A1", "1"], ["A2", "0"]], "0"]
     shorter = [["confident", [condition], "0"] for condition in rule[0]]
     document = load(path)
-    document |= {"bound": [0, 1], "atoms": [[kind, *rule] for kind in ("general", "frequent", "confident")] + shorter}
+    document |= {
+        "bound": [0, 1],
+        "atoms": [[kind, *rule] for kind in ("general", "frequent", "confident")] + shorter,
+    }
     for clause, expected in (([1, -2, -3, 4, 5], 0), ([1, -2, -3, 4], REFUSED)):
         document["steps"] = [["given", clause], ["cost", [], [], [], 1]]
         assert verdict(PROBLEM, document, path) == expected

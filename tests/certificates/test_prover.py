@@ -53,11 +53,15 @@ def test_a_target_above_the_optimum_falls_to_it(tmp_path):
 def test_as_a_solver_it_finds_the_optimum():
     for seed in range(PROBLEMS):
         problem, answers, bounds = random_problem(-seed - 1), [], []
-        search_by_cores(problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append)
+        search_by_cores(
+            problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append
+        )
         cost = optimum(problem)
         assert bounds[-1] == cost, seed
         if cost is not None:
-            assert max(bounds) == cost == Definitions(problem).cost(_removed(problem.table, answers[-1])), seed
+            assert max(bounds) == cost == Definitions(problem).cost(_removed(problem.table, answers[-1])), (
+                seed
+            )
 
 
 def _removed(table, kept):
@@ -81,16 +85,22 @@ def test_only_whole_rows_make_this_infeasible(tmp_path):
 @pytest.mark.parametrize("confidence", ["0.9", "0.90000000000000000000001"])
 def test_many_rows_and_long_decimals(tmp_path, confidence):
     sheet = sheet_of(["A1", "A2", "A3", "C"], PAPER_ROWS * 5000)
-    problem = Problem(sheet, min_support=10_000, min_confidence=confidence, sensitive=RULE, scope="supporting")
+    problem = Problem(
+        sheet, min_support=10_000, min_confidence=confidence, sensitive=RULE, scope="supporting"
+    )
     answers, bounds = [], []
-    search_by_cores(problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append)
+    search_by_cores(
+        problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append
+    )
     assert answers
     assert prove(problem, tmp_path / "proof", Fraction(5)) == bounds[-1] > 0
 
 
 def test_wherever_time_runs_out_a_true_bound_is_written(shared, tmp_path):
     problem = read_instance(shared / "bench" / "classic-credit-s15-c50-k1-supporting.toml")
-    bounds = [prove_within(problem, tmp_path / "proof", checks) for checks in (0, 60, 90, 120, 150, 10**6)]
+    bounds = [
+        prove_within(problem, tmp_path / "proof", checks) for checks in (0, *range(100, 1100, 100), 10**6)
+    ]
     assert bounds == sorted(bounds)
     assert (bounds[0], bounds[-1]) == (0, 13)
     assert any(0 < bound < 13 for bound in bounds)
@@ -105,5 +115,8 @@ def test_the_classic_instances_are_certified(shared, tmp_path):
         classic = [row for row in csv.DictReader(file) if row["instance"].startswith("classic")]
     assert len(classic) == 18
     for row in classic:
-        problem, cost = read_instance(shared / "bench" / f"{row['instance']}.toml"), Fraction(row["best_cost"])
+        problem, cost = (
+            read_instance(shared / "bench" / f"{row['instance']}.toml"),
+            Fraction(row["best_cost"]),
+        )
         assert prove(problem, tmp_path / "proof", cost) == cost, row["instance"]

@@ -33,7 +33,9 @@ def proofs(tmp_path_factory):
 
 def test_a_raised_bound_is_rejected(proofs, tmp_path):
     for seed, problem, cost, path in proofs:
-        for bound in [] if cost is None else [cost + problem.cost_unit / 1000, cost + problem.cost_unit, None]:
+        for bound in (
+            [] if cost is None else [cost + problem.cost_unit / 1000, cost + problem.cost_unit, None]
+        ):
             assert verdict(problem, with_bound(load(path), bound), tmp_path / "forged") is REFUSED, seed
 
 
@@ -58,7 +60,7 @@ def test_a_proof_for_one_problem_proves_nothing_false_of_another(proofs, tmp_pat
 
 
 def test_every_step_that_passes_is_true_of_every_cheaper_sanitization(proofs):
-    """A forged step may be false and yet prove nothing false. So each is judged alone, under a raised bound."""
+    """A false step may lead nowhere, so each is judged alone, under a raised bound."""
     passed = Counter()
     for seed, problem, cost, path in proofs:
         if cost is None:
@@ -102,7 +104,10 @@ def _worlds(problem, atoms, bound):
             if cost is not None and cost < bound:
                 kept = definitions.everything - sum(1 << at for at in removed)
                 general = definitions.general(kept)
-                yield {at if _holds(definitions, atom, kept, general) else -at for at, atom in enumerate(atoms, 1)}
+                yield {
+                    at if _holds(definitions, atom, kept, general) else -at
+                    for at, atom in enumerate(atoms, 1)
+                }
 
 
 def _holds(definitions, atom, kept, general):
