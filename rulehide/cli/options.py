@@ -81,6 +81,7 @@ def add_reader_arguments(parser: ArgumentParser) -> None:
     add("--data-dir", type=Path, metavar="DIR", help="where to look for a table that is not at its path")
     add("--columns", action="append", metavar="NAMES", help="the names, for a file with no header")
     add("--no-header", dest="header", action="store_const", const=False, help="the first line is data")
+    add("--header", action="store_const", const=True, help="the first line is a header, even with --columns")
     add("--separator", metavar="CHAR", help="what separates the cells (default: detected)")
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1252 (default: detected)")
     add("--worksheet", metavar="NAME", help="the sheet of a workbook")

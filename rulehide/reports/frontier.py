@@ -90,7 +90,7 @@ def _draw_points(axes: Any, frontier: Frontier) -> None:
     for removed, cost, _ in points if len(points) <= MOST_LABELS else ():
         axes.annotate(number(removed), (removed, cost), (5, 5), textcoords="offset points", fontsize=8)
     if points:
-        axes.legend(frameon=False)
+        axes.legend(loc="upper right")
 
 
 def _draw_frame(axes: Any, frontier: Frontier) -> None:
@@ -98,7 +98,7 @@ def _draw_frame(axes: Any, frontier: Frontier) -> None:
     axes.set_xlabel(f"Rows removed, of {frontier.problem.table.rows:,}")
     axes.set_ylabel("Cost of lost and ghost rules")
     axes.margins(0.08)
-    axes.set_ylim(0, max(axes.get_ylim()[1], float(frontier.problem.cost_unit)))
+    axes.set_ylim(0, max(1.1 * axes.get_ylim()[1], float(frontier.problem.cost_unit)))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.locator_params(axis="y", integer=frontier.problem.cost_unit.denominator == 1)
     axes.spines[["top", "right"]].set_visible(False)

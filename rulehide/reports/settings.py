@@ -32,7 +32,7 @@ def settings_of(problem: Problem) -> list[tuple[str, str]]:
         problem.keep_rows and f"{counted(len(problem.keep_rows), 'row')} must stay",
     ]
     lines = [("Table", shape), ("Mining", _joined(mining)), ("Hiding", _joined(hiding))]
-    if problem.rule_weights or (problem.lost_weight, problem.ghost_weight) != (1, 1):
+    if problem.rule_weights or problem.lost_weight != 1 or problem.ghost_weight != 1:
         weights = [
             f"{number(problem.lost_weight)} per lost rule, {number(problem.ghost_weight)} per ghost",
             problem.rule_weights and f"own weights for {counted(len(problem.rule_weights), 'rule')}",

@@ -206,7 +206,7 @@ def _warnings(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _found_at(share: Fraction, evaluation: Evaluation) -> int:
-    least, confidence = max(1, share * evaluation.rows_released), evaluation.problem.min_confidence
+    least, confidence = max(Fraction(1), share * evaluation.rows_released), evaluation.problem.min_confidence
     counts = (change.after for change in evaluation.hidden)
     return sum(support >= max(least, confidence * (support + opponents)) for support, opponents in counts)
 
