@@ -1,3 +1,66 @@
 """Hide sensitive class-association rules by removing rows, with proved optimal side effects."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from rulehide.api import (
+        certify,
+        check_claim,
+        evaluate,
+        export,
+        frontier,
+        mine,
+        read_instance,
+        solve,
+        verify,
+    )
+    from rulehide.api.display import ClaimVerdict, Evaluation, Frontier, Result
+    from rulehide.core.errors import InputError, InternalError, Stopped
+    from rulehide.core.problem import Problem
+    from rulehide.core.rule import Rule
+    from rulehide.reconstruction import learn_rules, reconstruct
+
+__all__ = [
+    "ClaimVerdict",
+    "Evaluation",
+    "Frontier",
+    "InputError",
+    "InternalError",
+    "Problem",
+    "Result",
+    "Rule",
+    "Stopped",
+    "certify",
+    "check_claim",
+    "evaluate",
+    "export",
+    "frontier",
+    "learn_rules",
+    "mine",
+    "read_instance",
+    "reconstruct",
+    "solve",
+    "verify",
+]
+
+# Names are imported when first used, so that the command starts at once.
+_HOMES = {
+    **dict.fromkeys(("InputError", "InternalError", "Stopped"), "core.errors"),
+    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "api.display"),
+    **dict.fromkeys(("learn_rules", "reconstruct"), "reconstruction"),
+    "Problem": "core.problem",
+    "Rule": "core.rule",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'rulehide' has no attribute {name!r}")
+    return getattr(import_module(f"rulehide.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -8,7 +8,7 @@ from rulehide.core.problem import Problem
 from rulehide.core.sheet import Column, Sheet
 from tests.brute import Definitions
 
-PAPER_ROWS = "1010 1110 1010 0111 0001 0111 1101 1001 0101 1101".split()
+PAPER_ROWS = ["1010", "1110", "1010", "0111", "0001", "0111", "1101", "1001", "0101", "1101"]
 
 
 def sheet_of(names, rows):

@@ -22,17 +22,19 @@ class Deadline:
     def interrupt(self) -> None:
         """Safe to call from a signal handler."""
         self._interrupted = True
+        self._end = min(self._end, time.monotonic())
 
     @property
     def interrupted(self) -> bool:
         return self._interrupted or (self._parent is not None and self._parent.interrupted)
 
     @property
+    def end(self) -> float:
+        return self._end if self._parent is None else min(self._end, self._parent.end)
+
+    @property
     def remaining(self) -> float:
-        if self._interrupted:
-            return 0.0
-        own = max(0.0, self._end - time.monotonic())
-        return own if self._parent is None else min(own, self._parent.remaining)
+        return max(0.0, self.end - time.monotonic())
 
     @property
     def passed(self) -> bool:
@@ -41,3 +43,16 @@ class Deadline:
     def check(self) -> None:
         if self.passed:
             raise Stopped("interrupted" if self.interrupted else "the time limit was reached")
+
+
+class Grace(Deadline):
+    """Ends a little after another deadline does, for work that is worth finishing."""
+
+    def __init__(self, after: Deadline, seconds: float) -> None:
+        super().__init__()
+        self._after = after
+        self._seconds = seconds
+
+    @property
+    def end(self) -> float:
+        return self._after.end + self._seconds

@@ -134,6 +134,8 @@ class Result:
     conflict: tuple[str, ...] = ()
     """When infeasible: requirements that cannot hold together."""
     certified_bound: CertifiedBound | None = None
+    budget: int | None = None
+    """On a frontier: the status and bounds are among answers that remove at most this many rows."""
 
     @property
     def cost(self) -> int | float | None:
@@ -170,7 +172,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Frontier:
-    """Non-dominated answers by ascending rows removed. A point is proved when its status is `optimal`."""
+    """Non-dominated answers by ascending rows removed. A proved point is `optimal`, at fewest rows."""
 
     problem: Problem = field(repr=False)
     points: list[Result]

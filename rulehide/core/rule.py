@@ -40,6 +40,12 @@ class CodedRule(NamedTuple):
             for items in combinations(self.items, length):
                 yield CodedRule(items, self.label)
 
+    def parents(self) -> Iterator["CodedRule"]:
+        """The generalisations that lack one condition."""
+        return (
+            CodedRule(items, self.label) for items in combinations(self.items, len(self.items) - 1) if items
+        )
+
     def specialises(self, other: "CodedRule") -> bool:
         return self.label == other.label and set(other.items) < set(self.items)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rulehide.core.arrays import Ints
+from rulehide.core.sheet import MISSING
 from rulehide.core.table import Table
 
 
@@ -23,7 +24,14 @@ class ValueCounters:
 
     def remove(self, patterns: Ints, counts: Ints) -> None:
         """Takes away `counts[i]` rows of the pattern numbered `patterns[i]`."""
-        self.of_item -= self._tally(self._table.patterns[patterns], counts)
+        items = self.items_of(patterns)
+        held = items != MISSING
+        np.subtract.at(self.of_item, items[held], np.broadcast_to(counts[:, None], items.shape)[held])
+
+    def items_of(self, patterns: Ints) -> Ints:
+        """For each pattern and attribute, the item that it holds, or MISSING."""
+        cells = self._table.patterns[patterns]
+        return np.where(cells == MISSING, MISSING, cells + self._first_item[:-1])
 
     def _tally(self, cells: Ints, counts: Ints) -> Ints:
         tally = np.zeros(self._first_item[-1], dtype=np.int64)

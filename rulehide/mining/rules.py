@@ -1,7 +1,6 @@
 """The general rules of a table, and the rules that could become general."""
 
 from fractions import Fraction
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -48,8 +47,7 @@ def mine_candidates(
     candidates: dict[CodedRule, Counts] = {}
     for rule, counts in _walked(walk, table, table.counts, support):
         deadline.check()
-        parents = combinations(rule.items, len(rule.items) - 1)
-        parent_counts = (candidates.get(CodedRule(items, rule.label)) for items in parents if items)
+        parent_counts = map(candidates.get, rule.parents())
         if all(parent is not None and parent.opponents > counts.opponents for parent in parent_counts):
             candidates[rule] = counts
     return candidates

@@ -1,0 +1,18 @@
+"""The public functions. `rulehide` exports them all."""
+
+from rulehide.api.checking import certify, evaluate, verify
+from rulehide.api.describing import export, mine
+from rulehide.api.solving import check_claim, frontier, solve
+from rulehide.formats.instance import read_instance
+
+__all__ = [
+    "certify",
+    "check_claim",
+    "evaluate",
+    "export",
+    "frontier",
+    "mine",
+    "read_instance",
+    "solve",
+    "verify",
+]

@@ -1,0 +1,66 @@
+"""The resolved problem as JSON, for programs in other languages."""
+
+import json
+from fractions import Fraction
+
+from rulehide.core.deadline import Deadline
+from rulehide.core.problem import Problem
+from rulehide.core.rule import Rule
+from rulehide.core.table import Table
+from rulehide.core.thresholds import Threshold, plain
+from rulehide.formats.atomic import PathLike, atomic_path
+from rulehide.formats.solution import rule_json
+from rulehide.formulation.removable import Removable
+
+FORMAT = 1
+
+
+def write_resolved(problem: Problem, path: PathLike, deadline: Deadline) -> None:
+    table, removable = problem.table, Removable.of(problem)
+    document = {
+        "format": FORMAT,
+        "instance_sha256": problem.sha256,
+        "attributes": [vars(attribute) for attribute in table.attributes],
+        "class": vars(table.classes),
+        "min_support": _threshold(problem.support_threshold, table.rows),
+        "min_confidence": _fraction(problem.min_confidence),
+        "max_length": problem.max_length,
+        "sensitive": [_rule(rule, table) for rule in problem.sensitive],
+        "hide_below": [_threshold(threshold, table.rows) for threshold in problem.hiding_thresholds],
+        "hide_by": problem.hide_by,
+        "scope": problem.scope,
+        "max_removed": problem.budget,
+        "keep_rules": [_rule(rule, table) for rule in problem.keep_rules],
+        "keep_rows": problem.keep_rows,
+        "lost_weight": plain(problem.lost_weight),
+        "ghost_weight": plain(problem.ghost_weight),
+        "rule_weights": [
+            {**_rule(r, table), "weight": plain(weight)} for r, weight in problem.rule_weights.items()
+        ],
+        "removable_rows": removable.row_numbers(removable.capacity).tolist(),
+        "row_numbers": table.row_numbers.tolist(),
+        "classes": table.labels[table.pattern_of_row].tolist(),
+        # Equal rows share one list, so memory grows with the distinct rows.
+        "rows": list(map(table.patterns.tolist().__getitem__, table.pattern_of_row.tolist())),
+    }
+    deadline.check()
+    with atomic_path(path) as temporary:
+        temporary.write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="ascii")
+
+
+def _fraction(share: Fraction) -> dict[str, int]:
+    return {"numerator": share.numerator, "denominator": share.denominator}
+
+
+def _threshold(threshold: Threshold, rows: int) -> dict[str, object]:
+    share = _fraction(Fraction(threshold.amount)) if threshold.is_share else None
+    return {"count": threshold.at(rows), "share_of_release": share}
+
+
+def _rule(rule: Rule, table: Table) -> dict[str, object]:
+    coded = table.code(rule)
+    return {
+        **rule_json(rule),
+        "conditions": [table.items[item] for item in coded.items],
+        "class": coded.label,
+    }

@@ -1,0 +1,169 @@
+"""Solutions and evaluations as JSON."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, get_args
+
+from rulehide.core.errors import InputError
+from rulehide.core.result import CertifiedBound, Evaluation, Result, RuleChange, Status
+from rulehide.core.rule import Rule
+from rulehide.core.thresholds import plain
+from rulehide.formats.atomic import PathLike, atomic_path
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class StoredSolution:
+    """What a solution claims. Nothing in it has been checked against a table."""
+
+    status: str
+    cost: int | float | None
+    cost_bound: int | float | None
+    removed_rows: list[int] | None
+    removed_bound: int | None
+    instance_sha256: str | None
+    budget: int | None = None
+    lost: frozenset[str] | None = None
+    ghost: frozenset[str] | None = None
+
+
+def rule_json(rule: Rule) -> dict[str, object]:
+    return {"text": rule.text, "if": dict(rule.conditions), "then": rule.label}
+
+
+def evaluation_json(evaluation: Evaluation) -> dict[str, object]:
+    return {
+        "valid": evaluation.valid,
+        "cost": evaluation.cost,
+        **_release_json(evaluation),
+        "disclosed": _changes(evaluation.disclosed, evaluation),
+        "is_subset": evaluation.is_subset,
+        "within_scope": evaluation.within_scope,
+        "within_budget": evaluation.within_budget,
+        "optimality": evaluation.optimality,
+        "certified_bound": _certified(evaluation.certified_bound),
+        "faults": list(evaluation.faults),
+        "notes": list(evaluation.notes),
+    }
+
+
+def solution_json(result: Result) -> dict[str, object]:
+    table, evaluation = result.problem.table, result.evaluation
+    return {
+        "format": FORMAT,
+        "status": result.status,
+        "stop_reason": result.stop_reason,
+        "cost": result.cost,
+        "cost_bound": result.cost_bound,
+        "removed_bound": result.removed_bound,
+        **({} if result.budget is None else {"budget": result.budget}),
+        "rows": table.rows,
+        "rows_set_aside": table.rows_set_aside,
+        **_release_json(evaluation),
+        "conflict": list(result.conflict),
+        "certified_bound": _certified(result.certified_bound),
+        "bins": {name: list(cuts) for name, cuts in table.encoding.bins.items() if not isinstance(cuts, int)},
+        "instance_sha256": result.problem.sha256,
+        "solver": dict(result.solver),
+        "seconds": {phase: round(seconds, 3) for phase, seconds in result.seconds.items()},
+        "notes": [*result.notes, *(evaluation.notes if evaluation else ())],
+    }
+
+
+def write_solution(result: Result, path: PathLike) -> None:
+    """One key a line, and one rule a line, which keeps a million row numbers compact."""
+    lines = []
+    for key, value in solution_json(result).items():
+        rules = value if isinstance(value, list) and value and isinstance(value[0], dict) else None
+        text = "[\n    " + ",\n    ".join(map(json.dumps, rules)) + "\n  ]" if rules else json.dumps(value)
+        lines.append(f'  "{key}": {text}')
+    with atomic_path(path) as temporary:
+        temporary.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+
+
+def read_solution(path: PathLike) -> StoredSolution:
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a solution file, as it is not JSON: {error}.") from error
+    return stored_solution(document, str(path))
+
+
+def stored_solution(document: Any, name: str = "The solution") -> StoredSolution:
+    if not isinstance(document, dict) or not {"status", "removed_rows"} <= document.keys():
+        raise InputError(f'{name} is not a solution file: it needs "status" and "removed_rows".')
+    if document.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{name} has format {document['format']!r}. This rulehide reads format {FORMAT}.")
+
+    def field(key: str, kind: str, fits: Callable[[Any], bool]) -> Any:
+        if document.get(key) is not None and not fits(document[key]):
+            raise InputError(f'{name}: "{key}" must be {kind}.')
+        return document.get(key)
+
+    def rules(key: str) -> frozenset[str] | None:
+        found = field(
+            key, "a list of rules", _all(lambda r: isinstance(r, dict) and isinstance(r.get("text"), str))
+        )
+        return None if found is None else frozenset(rule["text"] for rule in found)
+
+    if document["status"] not in get_args(Status):
+        raise InputError(f'{name}: "status" must be one of {", ".join(get_args(Status))}.')
+    return StoredSolution(
+        status=document["status"],
+        cost=field("cost", "a number", _is_cost),
+        cost_bound=field("cost_bound", "a number", _is_cost),
+        removed_rows=field("removed_rows", "a list of row numbers", _all(_is_count)),
+        removed_bound=field("removed_bound", "a whole number", _is_count),
+        instance_sha256=field("instance_sha256", "text", lambda value: isinstance(value, str)),
+        budget=field("budget", "a whole number", _is_count),
+        lost=rules("lost"),
+        ghost=rules("ghost"),
+    )
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def _is_cost(value: Any) -> bool:
+    return type(value) in (int, float) and -1e300 < value < 1e300
+
+
+def _all(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda values: isinstance(values, list) and all(map(fits, values))
+
+
+def _release_json(evaluation: Evaluation | None) -> dict[str, object]:
+    kinds = ("hidden", "lost", "ghost", "leaks")
+    if evaluation is None:
+        return dict.fromkeys(("rows_released", *kinds, "removed_rows"))
+    changes = {kind: _changes(getattr(evaluation, kind), evaluation) for kind in kinds}
+    return {"rows_released": evaluation.rows_released, **changes, "removed_rows": evaluation.removed_rows}
+
+
+def _changes(changes: list[RuleChange], evaluation: Evaluation) -> list[dict[str, object]]:
+    return [
+        {
+            **rule_json(change.rule),
+            "support_before": change.before.support,
+            "confidence_before": change.before.confidence,
+            "support_after": change.after.support,
+            "confidence_after": change.after.confidence,
+            "share_after": change.after.support / max(1, evaluation.rows_released),
+            "reason": change.reason,
+            **({"related": change.related.text} if change.related else {}),
+        }
+        for change in changes
+    ]
+
+
+def _certified(certified: CertifiedBound | None) -> int | float | str | None:
+    if certified is None:
+        return None
+    return "infeasible" if certified.bound is None else plain(Fraction(certified.bound))

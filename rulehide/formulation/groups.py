@@ -1,0 +1,73 @@
+"""(R3) Rows that no rule in hand can tell apart share one count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from rulehide.core.arrays import Ints
+
+
+class Groups:
+    """A partition of things that each have a capacity: of removable patterns, or of other groups."""
+
+    def __init__(self, group_of: Ints, member_capacity: Ints) -> None:
+        self.group_of = group_of
+        self._member_capacity = member_capacity
+        self.capacity = np.bincount(group_of, weights=member_capacity).astype(np.int64)
+        self.examples = np.empty(len(self.capacity), dtype=np.int64)
+        self.examples[group_of] = np.arange(len(group_of))
+
+    @classmethod
+    def merged(cls, capacity: Ints, roles: Iterable[Ints]) -> Groups:
+        return cls(np.zeros(len(capacity), dtype=np.int64), capacity).split(roles)[0]
+
+    @classmethod
+    def unmerged(cls, capacity: Ints) -> Groups:
+        return cls(np.arange(len(capacity)), capacity)
+
+    def __len__(self) -> int:
+        return len(self.capacity)
+
+    def split(self, roles: Iterable[Ints]) -> tuple[Groups, Ints]:
+        """Finer groups, in which old numbers stay; and for each new group, the old one that it came from."""
+        group_of = self.group_of
+        for role in roles:
+            group_of = _split(group_of, role)
+        finer = Groups(group_of, self._member_capacity)
+        return finer, self.group_of[finer.examples[len(self) :]]
+
+    def gather(self, amounts: Ints) -> Ints:
+        return np.bincount(self.group_of, weights=amounts, minlength=len(self)).astype(np.int64)
+
+    def spread(self, amounts: Ints) -> Ints:
+        """Shares each group's amount evenly among its members, which disturbs other rules least."""
+        order, groups, filled = self._layout
+        capacity, amount = self.capacity[groups], amounts[groups]
+        spread = np.empty(len(order), dtype=np.int64)
+        spread[order] = (
+            filled * amount // capacity - (filled - self._member_capacity[order]) * amount // capacity
+        )
+        return spread
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Ints, Ints]:
+        """The members group by group, their groups, and the capacity up to each within its group."""
+        order = np.argsort(self.group_of.astype(np.min_scalar_type(len(self))), kind="stable")
+        groups = self.group_of[order]
+        before = np.cumsum(self.capacity) - self.capacity
+        return order, groups, np.cumsum(self._member_capacity[order]) - before[groups]
+
+
+def _split(group_of: Ints, roles: Ints) -> Ints:
+    count = int(group_of.max(initial=-1)) + 1
+    cells = group_of * 3 + roles
+    present = np.zeros((count, 3), dtype=bool)
+    present.ravel()[cells] = True
+    present[np.arange(count), present.argmax(axis=1)] = False
+    new_cells = np.flatnonzero(present)
+    number = np.repeat(np.arange(count), 3)
+    number[new_cells] = count + np.arange(len(new_cells))
+    return number[cells]

@@ -1,0 +1,63 @@
+"""(R4) How far an inequality's slack can move, given that the sensitive rules must be hidden."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rulehide.core.arrays import Ints
+from rulehide.formulation.inequalities import Inequality
+from rulehide.formulation.removable import SUPPORTER, Removable, usage
+
+
+class Reach:
+    """`required` holds hiding inequalities that every sanitization meets."""
+
+    def __init__(self, removable: Removable, budget: int, required: Iterable[Inequality] = ()) -> None:
+        self._removable = removable
+        self._budget = budget
+        self._quotas = [
+            (removable.capacity * (removable.roles(cap.rule) == SUPPORTER), quota)
+            for cap in required
+            if (quota := supporters_to_remove(cap, removable.slack(cap)))
+        ]
+        self._most: dict[Inequality, int] = {}
+
+    @property
+    def fewest_removed(self) -> int:
+        return max((quota for _, quota in self._quotas), default=0)
+
+    def most(self, inequality: Inequality) -> int:
+        if inequality not in self._most:
+            self._most[inequality] = self._removable.slack(inequality) - self._least_used(inequality)
+        return self._most[inequality]
+
+    def least(self, inequality: Inequality) -> int:
+        return -1 - self.most(~inequality)
+
+    def _least_used(self, inequality: Inequality) -> int:
+        roles, prices = self._removable.roles(inequality.rule), usage(inequality)
+        available = np.bincount(roles, self._removable.capacity, 3).astype(np.int64)
+        gains = available * (prices < 0)
+        used = _cheapest(prices, gains, self._budget)
+        for capacity, quota in self._quotas:
+            among = np.bincount(roles, capacity, 3).astype(np.int64)
+            forced = _cheapest(np.maximum(prices, 0), among, quota)
+            used = max(used, _cheapest(prices, gains, self._budget) + forced)
+        return used
+
+
+def supporters_to_remove(inequality: Inequality, slack: int) -> int | None:
+    """How many of its rule's supporters must go for the inequality to hold. None if that does not help."""
+    gain = -int(usage(inequality)[SUPPORTER])
+    if slack >= 0:
+        return 0
+    return -(slack // gain) if gain > 0 else None
+
+
+def _cheapest(prices: Ints, available: Ints, count: int) -> int:
+    """The price of the `count` cheapest rows, or of all of them."""
+    total = 0
+    for price, rows in sorted(zip(prices.tolist(), available.tolist(), strict=True)):
+        total += price * min(rows, count)
+        count -= min(rows, count)
+    return total

@@ -1,0 +1,104 @@
+"""The rows that may go, and what their going does to an inequality."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rulehide.core.arrays import Ints, Words
+from rulehide.core.problem import Problem
+from rulehide.core.rule import CodedRule, Counts
+from rulehide.core.table import Table
+from rulehide.formulation.inequalities import Inequality
+
+BYSTANDER, SUPPORTER, OPPONENT = range(3)
+
+
+class Cover(NamedTuple):
+    counts: Counts
+    """In the whole table."""
+    bits: Words
+    """The removable patterns that support the rule, and those that oppose it."""
+
+
+class Removable:
+    """A removal is an array that says how many rows go of each of `patterns`, up to its `capacity`."""
+
+    def __init__(self, table: Table, keep_rows: Iterable[int], scope: Iterable[CodedRule] | None) -> None:
+        """With a `scope`, only supporters of those rules may go."""
+        self.table = table
+        self._free = np.ones(table.rows, dtype=bool)
+        self._free[table.positions(keep_rows)] = False
+        capacity = np.bincount(table.pattern_of_row[self._free], minlength=len(table.patterns))
+        if scope is not None:
+            capacity *= np.any([table.supporting(rule) for rule in scope], axis=0)
+        self.patterns = np.flatnonzero(capacity)
+        self.capacity = capacity[self.patterns]
+        self._covers: dict[CodedRule, Cover] = {}
+
+    @classmethod
+    def of(cls, problem: Problem) -> Removable:
+        scope = map(problem.table.code, problem.sensitive) if problem.scope == "supporting" else None
+        return cls(problem.table, problem.keep_rows, scope)
+
+    def cover(self, rule: CodedRule) -> Cover:
+        if rule not in self._covers:
+            matching = self.table.matching(rule.items)
+            supporting = matching & (self.table.labels == rule.label)
+            sides = np.array([supporting, matching ^ supporting])
+            self._covers[rule] = Cover(
+                Counts(*(sides @ self.table.counts).tolist()), pack(sides[:, self.patterns])
+            )
+        return self._covers[rule]
+
+    def roles(self, rule: CodedRule) -> Ints:
+        """BYSTANDER, SUPPORTER or OPPONENT, for each removable pattern."""
+        sides = np.unpackbits(self.cover(rule).bits.view(np.uint8), axis=1, count=len(self.patterns))
+        roles: Ints = (sides[0] * SUPPORTER + sides[1] * OPPONENT).view(np.int8)
+        return roles
+
+    def slack(self, inequality: Inequality, removal: Ints | None = None) -> int:
+        """By how much the inequality holds, in the table or after a removal. Negative when it fails."""
+        slack = inequality.slack(*self.cover(inequality.rule).counts, self.table.rows)
+        if removal is None:
+            return slack
+        return slack - int(usage(inequality)[self.roles(inequality.rule)] @ removal)
+
+    def kept(self, removal: Ints) -> Ints:
+        """The rows left of every pattern of the table."""
+        counts = self.table.counts.copy()
+        counts[self.patterns] -= removal
+        return counts
+
+    def row_numbers(self, removal: Ints) -> Ints:
+        """Among equal rows, the first in the file go."""
+        going = (self.table.counts - self.kept(removal))[self.table.pattern_of_row]
+        return self.table.row_numbers[self._free & (self._rank_in_pattern < going)]
+
+    def removal(self, row_numbers: Iterable[int] | Ints) -> Ints:
+        patterns = self.table.pattern_of_row[self.table.positions(row_numbers)]
+        return np.bincount(patterns, minlength=len(self.table.patterns))[self.patterns]
+
+    @cached_property
+    def _rank_in_pattern(self) -> Ints:
+        patterns = np.where(self._free, self.table.pattern_of_row, len(self.table.patterns))
+        sizes = np.bincount(patterns)
+        order = np.argsort(patterns.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        rank = np.empty(len(patterns), dtype=np.int32)
+        rank[order] = np.arange(len(patterns)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        return rank
+
+
+def usage(inequality: Inequality) -> Ints:
+    """The slack that one removed row uses up, by its role."""
+    return np.array([0, inequality.per_supporter, inequality.per_opponent]) + inequality.per_row
+
+
+def pack(members: np.ndarray) -> Words:
+    """Each row of booleans as whole words."""
+    words = np.zeros((len(members), -(-members.shape[1] // 64) * 8), dtype=np.uint8)
+    words[:, : -(-members.shape[1] // 8)] = np.packbits(members, axis=1)
+    return words.view(np.uint64)

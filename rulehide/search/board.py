@@ -1,0 +1,92 @@
+"""What a search knows: its best answers, and the bounds it has proved. Threads share it."""
+
+import math
+from dataclasses import dataclass
+from threading import Event, Lock
+from typing import NamedTuple, Protocol
+
+from rulehide.core.arrays import Ints
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import InternalError
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A sanitization that has been mined, but perhaps not yet verified. Costs are in whole units."""
+
+    cost: int
+    rows: int
+    removal: Ints
+
+
+class Bound(NamedTuple):
+    """Every sanitization that removes at most `budget` rows costs at least `cost`; infinite if there is none."""
+
+    budget: int
+    cost: float
+
+
+class Board:
+    def __init__(self) -> None:
+        self.answers: list[Answer] = []
+        """None is both cheaper and smaller than another. By ascending cost."""
+        self.bounds = [Bound(-1, math.inf)]
+        self.changed = Event()
+        self._lock = Lock()
+
+    def offer(self, removal: Ints, cost: int | None) -> None:
+        if cost is None:
+            return
+        new = Answer(cost, int(removal.sum()), removal)
+        with self._lock:
+            if not any(old.cost <= new.cost and old.rows <= new.rows for old in self.answers):
+                others = [old for old in self.answers if old.cost < new.cost or old.rows < new.rows]
+                self.answers = sorted([*others, new], key=lambda answer: answer.cost)
+                self._announce()
+
+    def prove(self, budget: int, cost: float) -> None:
+        with self._lock:
+            if cost > self.bound(budget):
+                others = [old for old in self.bounds if old.cost > cost or old.budget > budget]
+                self.bounds = [*others, Bound(budget, cost)]
+                self._announce()
+
+    def best(self, budget: int) -> Answer | None:
+        return next((answer for answer in self.answers if answer.rows <= budget), None)
+
+    def best_cost(self, budget: int) -> float:
+        best = self.best(budget)
+        return best.cost if best else math.inf
+
+    def smallest(self, max_cost: int) -> Answer:
+        return [answer for answer in self.answers if answer.cost <= max_cost][-1]
+
+    def bound(self, budget: int) -> float:
+        return max([0, *(bound.cost for bound in self.bounds if bound.budget >= budget)])
+
+    def rows_bound(self, max_cost: int) -> int:
+        """No sanitization of at most this cost removes fewer rows."""
+        return 1 + max(bound.budget for bound in self.bounds if bound.cost > max_cost)
+
+    def has_least_cost(self, budget: int) -> bool:
+        return self.bound(budget) >= self.best_cost(budget)
+
+    def has_fewest_rows(self, max_cost: int) -> bool:
+        return self.rows_bound(max_cost) >= self.smallest(max_cost).rows
+
+    def _announce(self) -> None:
+        for answer in self.answers:
+            if answer.cost < self.bound(answer.rows):
+                raise InternalError(
+                    f"An answer that removes {answer.rows} rows costs {answer.cost} units, "
+                    f"though a solver proved a bound of {self.bound(answer.rows)}."
+                )
+        self.changed.set()
+
+
+class Method(Protocol):
+    """Works on a board until the goal is proved, or it can do no more. Raises Stopped at the deadline."""
+
+    def least_cost(self, budget: int, deadline: Deadline) -> None: ...
+
+    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None: ...

@@ -1,0 +1,1 @@
+"""Searches that try every removal of some kind. They use neither a solver nor the clauses."""

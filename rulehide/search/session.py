@@ -1,0 +1,171 @@
+"""One search of one problem: runs the methods towards goals, and verifies what they find."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from rulehide.core.deadline import Deadline, Grace
+from rulehide.core.errors import InternalError, Stopped
+from rulehide.core.problem import Problem
+from rulehide.core.result import Evaluation, Progress
+from rulehide.core.thresholds import plain
+from rulehide.formulation.model import Model
+from rulehide.search.board import Answer, Board
+from rulehide.search.options import Options
+from rulehide.search.portfolio import methods_for
+from rulehide.search.starts import prove_plain_bounds, warm_start
+from rulehide.search.workers import Work, run_all
+from rulehide.verifier import Verifier
+
+SECONDS_TO_VERIFY_LATE = 1.0
+SEARCH_TO_VERIFYING = 5
+"""While a search runs, verifying waits this many times as long as it last took."""
+
+Listener = Callable[[Progress], None]
+
+
+class Session:
+    """Every step returns early once the deadline has passed, and `cut_short` then says so."""
+
+    def __init__(
+        self, problem: Problem, options: Options, deadline: Deadline, listener: Listener | None
+    ) -> None:
+        self.problem, self.options, self.deadline = problem, options, deadline
+        self.board = Board()
+        self.verified: dict[Answer, Evaluation] = {}
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.notes: list[str] = []
+        self.cut_short = False
+        self.started = time.monotonic()
+        self.mined = False
+        self._listener = listener
+        self._next_verification = 0.0
+        self._budget = problem.budget
+        with self._phase("mine"), suppress(Stopped):
+            self.model = Model(problem, deadline)
+            self._methods = methods_for(self.model, self.board, options, deadline)
+            self._grace = Grace(deadline, SECONDS_TO_VERIFY_LATE)
+            self._verifier = Verifier(problem, self._grace)
+            self.mined = True
+        if not self.mined:
+            self.cut_short = True
+            self.notes.append(
+                "The search stopped while mining the table. Raise min_support, or set max_length."
+            )
+        elif set(self._verifier.general) != set(map(problem.table.name, self.model.general)):
+            raise InternalError("The miner and the verifier disagree on the table's general rules.")
+
+    def start(self, initial: Iterable[int] | None = None) -> None:
+        if not self.mined:
+            return
+        prove_plain_bounds(self.model, self.board)
+        if initial is not None:
+            with suppress(Stopped):
+                self._start_from(self._verifier.evaluate(initial))
+        self.run("warm_start", [partial(warm_start, self.model, self.board, self.options)])
+
+    def least_cost(
+        self, budget: int, deadline: Deadline | None = None, enough: Callable[[], bool] = bool
+    ) -> None:
+        self._budget = budget
+        if self.mined:
+            work = [partial(method.least_cost, budget) for method in self._methods]
+            self.run("cost", work, lambda: self.board.has_least_cost(budget) or enough(), deadline)
+
+    def fewest_rows(self, budget: int) -> None:
+        """Among answers of the least cost within the budget, if that is proved."""
+        if (best := self.board.best(budget)) and self.board.has_least_cost(budget):
+            work = [partial(method.fewest_rows, best.cost) for method in self._methods]
+            self.run("tie_break", work, lambda: self.board.has_fewest_rows(best.cost))
+
+    def run(
+        self,
+        phase: str,
+        work: Sequence[Work],
+        done: Callable[[], bool] = bool,
+        deadline: Deadline | None = None,
+    ) -> None:
+        if done() or not work:
+            return
+        deadline = deadline or self.deadline
+        if not deadline.passed:
+            with self._phase(phase):
+                if not run_all(work, deadline, self.board.changed, partial(self._tick, phase, done)):
+                    self._methods = []
+        self.cut_short |= deadline.passed and not done()
+
+    def best_verified(self, budget: int) -> Answer | None:
+        if best := self.board.best(budget):
+            self.verify(best)
+        within = (answer for answer in self.verified if answer.rows <= budget)
+        return min(within, key=lambda answer: (answer.cost, answer.rows), default=None)
+
+    def verify(self, answer: Answer) -> None:
+        if answer in self.verified:
+            return
+        began = time.monotonic()
+        try:
+            self._grace.check()
+            evaluation = self._verifier.evaluate(self.model.removable.row_numbers(answer.removal))
+        except Stopped:
+            self.cut_short = True
+            return
+        cost = answer.cost * self.problem.cost_unit
+        if not evaluation.valid or evaluation.exact_cost != cost or len(evaluation.removed) != answer.rows:
+            raise InternalError(
+                f"The verifier rejects an answer of cost {plain(cost)}, which it scores {evaluation.cost}. "
+                + " ".join(evaluation.faults)
+            )
+        beaten = [old for old in self.verified if old.cost >= answer.cost and old.rows >= answer.rows]
+        self.verified = {old: kept for old, kept in self.verified.items() if old not in beaten}
+        self.verified[answer] = evaluation
+        now = time.monotonic()
+        self.seconds["verify"] += now - began
+        self.seconds.setdefault("first_answer", now - self.started)
+        self._next_verification = now + SEARCH_TO_VERIFYING * (now - began)
+
+    def _start_from(self, initial: Evaluation) -> None:
+        if initial.valid:
+            removal = self.model.removable.removal(initial.removed)
+            self.board.offer(removal, self.model.assess(removal, self._grace))
+        else:
+            self.notes.append(
+                f"The initial rows were not used, as they are no sanitization: {initial.faults[0]}"
+            )
+
+    def _tick(self, phase: str, done: Callable[[], bool]) -> bool:
+        if (best := self.board.best(self._budget)) and not done():
+            last_chance = self.deadline.remaining < self._next_verification - time.monotonic()
+            if time.monotonic() >= self._next_verification or last_chance:
+                self.verify(best)
+        self._report(phase)
+        return done()
+
+    def _report(self, phase: str) -> None:
+        if self._listener is None:
+            return
+        best, unit, bound = (
+            self.board.best(self._budget),
+            self.problem.cost_unit,
+            self.board.bound(self._budget),
+        )
+        self._listener(
+            Progress(
+                phase=phase.replace("_", " "),
+                cost=plain(best.cost * unit) if best else None,
+                cost_bound=plain(int(bound) * unit) if math.isfinite(bound) else bound,
+                removed=best.rows if best else None,
+                removed_bound=self.board.rows_bound(best.cost) if best else 0,
+                seconds=time.monotonic() - self.started,
+            )
+        )
+
+    @contextmanager
+    def _phase(self, name: str) -> Iterator[None]:
+        self._report(name)
+        began = time.monotonic()
+        yield
+        self.seconds[name] += time.monotonic() - began
