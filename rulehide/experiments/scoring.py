@@ -39,7 +39,7 @@ def score_solution(verifier: Verifier, sha256: str, said: Mapping[str, Any]) -> 
     claims = {"status": said["status"], "bound": said["cost_bound"], "removed_bound": said["removed_bound"]}
     if said["status"] in ("infeasible", "unknown"):
         return claims, None
-    row, evaluation = score_rows(verifier, said["removed_rows"])
+    row, evaluation = score_rows(verifier, said["removed_rows"] or [])
     if evaluation is None:
         return row, None
     if evaluation.cost != said["cost"]:

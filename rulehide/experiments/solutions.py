@@ -29,8 +29,12 @@ class Answer:
 
 def read_answer(path: Path, problem: Problem, verifier: Verifier) -> Answer:
     """Raises InputError unless the file is about this problem, and verifies."""
-    read_solution(path)
-    said = {"removed_bound": None} | json.loads(path.read_text(encoding="utf-8-sig"))
+    stored = read_solution(path)
+    if stored.instance_sha256 is None or stored.budget is not None:
+        raise InputError(
+            f"{path}: It has no hash, or it is a frontier's point, whose bounds need its budget."
+        )
+    said = json.loads(path.read_bytes()) | vars(stored)
     row, evaluation = score_solution(verifier, problem.sha256, said)
     if row["status"] == "invalid":
         raise InputError(f"{path}: {row['why']}")

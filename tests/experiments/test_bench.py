@@ -128,7 +128,14 @@ def test_a_stored_optimum_is_used_by_old_rows_too(folder, stored):
 
 
 @pytest.mark.parametrize(
-    "fault", [{"instance_sha256": "0" * 64}, {"removed_rows": [4]}, {"removed_rows": [1, 2]}]
+    "fault",
+    [
+        {"instance_sha256": "0" * 64},
+        {"removed_rows": [4]},
+        {"budget": 3},
+        {"instance_sha256": None},
+        {"removed_rows": [1, 2]},
+    ],
 )
 def test_a_stored_solution_that_does_not_verify_is_not_used(folder, stored, fault):
     edit(stored, **fault)
