@@ -22,7 +22,7 @@ TABLES = {
     "formats/breast-cancer.arff": [],
     "formats/contact-lenses.arff": [],
     "formats/credit-g.arff": [],
-    "formats/soybean.arff": [],
+    "formats/soybean.arff": ["--min-support", "0.05"],
     "formats/vote.arff": [],
     "formats/weather.nominal.arff": [],
 }
@@ -41,7 +41,7 @@ def test_a_real_table_goes_all_the_way(shared, tmp_path, capsys, name):
     release = tmp_path / source.name
 
     def run(command, *flags):
-        code = main([command, str(source), *TABLES[name], *QUICK, "--json", *flags])
+        code = main([command, str(source), *QUICK, *TABLES[name], "--json", *flags])
         return code, json.loads(capsys.readouterr().out)
 
     rule = min(run("mine")[1]["rules"], key=lambda rule: (rule["support"], rule["text"]))
