@@ -57,7 +57,8 @@ def load(
         settings = settings_from(args)
         check_outputs(outputs, [*settings.files, *files_named_by_flags(args), *filter(None, inputs)])
         problem = settings.problem()
-        hints = table_hints(problem.table, release_bins=vars(args).get("release_bins", False))
+        # Only a command that has --release-bins should advise it.
+        hints = table_hints(problem.table, release_bins=vars(args).get("release_bins", True))
     for hint in hints:
         warn(hint)
     if needs_sensitive and not problem.sensitive:

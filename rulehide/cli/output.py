@@ -21,7 +21,8 @@ class Exit(IntEnum):
 
 
 def print_json(obj: object) -> None:
-    say(json.dumps(obj, indent=2, allow_nan=False))
+    """Indented only for a person: that is several times slower on a million row numbers."""
+    say(json.dumps(obj, indent=2 if sys.stdout.isatty() else None, allow_nan=False))
 
 
 def say(text: str) -> None:

@@ -23,7 +23,7 @@ def add_search_arguments(parser: ArgumentParser, default_limit: float | None = D
         help=f"{', '.join(SOLVERS)} (default: auto)",
     )
     add_time_limit(group, default_limit)
-    add("--threads", type=_whole_from(1), metavar="N", help="default: every core; 1 repeats exactly")
+    add("--threads", type=_whole_from(1), metavar="N", help="default: every core, up to 8; 1 repeats exactly")
     add("--seed", type=_whole_from(0), default=0, metavar="N", help="default: 0")
     return group
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulehide.core.errors import InputError
 from rulehide.core.extras import import_extra
-from rulehide.core.result import Evaluation, Frontier
+from rulehide.core.result import Evaluation, Frontier, Result
 from rulehide.formats.atomic import atomic_path
 from rulehide.reports.summary import STOPS, Summary
 from rulehide.reports.text import counted, number, percent
@@ -16,9 +16,13 @@ MOST_LABELS = 16
 BLUE = "#1d5fc2"
 
 
+def is_proved(point: Result) -> bool:
+    return point.status == "optimal" and point.fewest_rows_proved
+
+
 def answers(frontier: Frontier) -> list[tuple[Evaluation, bool]]:
     """Each point, and whether it is proved."""
-    return [(point.evaluation, point.status == "optimal") for point in frontier.points if point.evaluation]
+    return [(point.evaluation, is_proved(point)) for point in frontier.points if point.evaluation]
 
 
 def frontier_summary(frontier: Frontier) -> Summary:

@@ -7,12 +7,12 @@ from typing import Literal
 
 from rulehide.core.problem import Problem
 from rulehide.core.result import CertifiedBound, ClaimVerdict, Evaluation, Result, StopReason
-from rulehide.reports.text import counted, exact_percent, number, percent
+from rulehide.reports.cautions import warnings_about
+from rulehide.reports.text import counted, number
 
 Tone = Literal["good", "open", "bad"]
 Outcome = Result | Evaluation | ClaimVerdict
 
-LARGE_REMOVAL = Fraction(1, 4)
 STOPS: dict[StopReason, str] = {
     "completed": "",
     "time_limit": "The time limit was reached.",
@@ -53,13 +53,23 @@ class Summary:
 
     @property
     def warnings(self) -> list[str]:
-        return list(_warnings(self.evaluation)) if self.evaluation else []
+        return list(warnings_about(self.evaluation)) if self.evaluation else []
 
 
 def summarise(outcome: Outcome) -> Summary:
     if isinstance(outcome, ClaimVerdict):
         return _of_claim(outcome)
-    return _of_result(outcome) if isinstance(outcome, Result) else _of_evaluation(outcome)
+    if isinstance(outcome, Result):
+        return under_budget(_of_result(outcome), outcome.budget)
+    return _of_evaluation(outcome)
+
+
+def under_budget(summary: Summary, budget: int | None) -> Summary:
+    """What is proved of a frontier's point holds only among answers that remove no more rows."""
+    if budget is None or budget >= summary.problem.budget:
+        return summary
+    proviso = f"This is a point of a frontier: only answers that remove at most {budget:,} rows are compared."
+    return replace(summary, proofs=(*summary.proofs, proviso))
 
 
 def without_answer(evaluation: Evaluation) -> Summary:
@@ -70,9 +80,6 @@ def without_answer(evaluation: Evaluation) -> Summary:
         return replace(
             summary, headline="The solution holds no answer that could be confirmed.", proofs=certified
         )
-    if evaluation.optimality == "unchecked":
-        headline = "The solution holds no answer, and it was not checked whether one exists."
-        return replace(summary, verdict="unchecked", tone="open", headline=headline, proofs=certified)
     proofs = certified or ("An exhaustive search found none.",)
     return replace(summary, verdict="confirmed", headline="No sanitization exists.", proofs=proofs)
 
@@ -159,7 +166,7 @@ def _of_evaluation(evaluation: Evaluation) -> Summary:
     if not evaluation.valid:
         return summary
     optimality = {
-        "unchecked": () if certified else ("Not checked: whether a cheaper sanitization exists.",),
+        "unchecked": () if certified else ("Not shown: that no sanitization costs less.",),
         "exhaustive": ("Proved by exhaustive search: no sanitization costs less.",),
         "certified": (),
     }[evaluation.optimality]
@@ -183,32 +190,6 @@ def _of_claim(claim: ClaimVerdict) -> Summary:
     if result.status == "infeasible":
         headline = _headline(result)
     return replace(_of_result(result), verdict=claim.verdict, tone=tone, headline=headline)
-
-
-def _warnings(evaluation: Evaluation) -> Iterator[str]:
-    removed, rows = len(evaluation.removed), evaluation.problem.table.rows
-    if removed > LARGE_REMOVAL * rows:
-        yield (
-            f"This removes {percent(removed, rows)} of the table, more than a quarter. "
-            "Limit that with --max-removed; rulehide frontier shows what each limit costs."
-        )
-    if evaluation.leaks:
-        yield (
-            f"{counted(len(evaluation.leaks), 'leak')}: a ghost rule that specialises a sensitive rule gives "
-            "part of it away. Hiding by support alone leaves none."
-        )
-    share = evaluation.problem.min_support
-    if isinstance(share, Fraction) and (found := _found_at(share, evaluation)):
-        yield (
-            f"A miner run at {exact_percent(share)} of the release finds {counted(found, 'hidden rule')}, "
-            "since the threshold is a share of the original table. --support-of released prevents that."
-        )
-
-
-def _found_at(share: Fraction, evaluation: Evaluation) -> int:
-    least, confidence = max(Fraction(1), share * evaluation.rows_released), evaluation.problem.min_confidence
-    counts = (change.after for change in evaluation.hidden)
-    return sum(support >= max(least, confidence * (support + opponents)) for support, opponents in counts)
 
 
 def _run(result: Result) -> str:

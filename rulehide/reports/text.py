@@ -13,7 +13,7 @@ def visible(text: object) -> str:
 
 
 def number(value: Fraction | float) -> str:
-    return f"{int(value):,}" if value == int(value) else f"{float(value):,}"
+    return f"{int(value):,}" if value % 1 == 0 else f"{float(value):,}"
 
 
 def percent(part: int, whole: int) -> str:

@@ -23,7 +23,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
     from rulehide import api
     from rulehide.formats.solution import solution_json
-    from rulehide.reports.frontier import require_plottable, write_plot
+    from rulehide.reports.frontier import is_proved, require_plottable, write_plot
     from rulehide.reports.terminal import frontier_report
 
     if args.plot:
@@ -43,7 +43,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
     elif args.plot:
         warn(f"There is no point to draw, so {args.plot} was not written.")
     if args.json:
-        points = [{**solution_json(point), "proved": point.status == "optimal"} for point in frontier.points]
+        points = [{**solution_json(point), "proved": is_proved(point)} for point in frontier.points]
         print_json(
             {
                 "format": 1,

@@ -18,6 +18,7 @@ from rulehide.core.errors import InputError
 if TYPE_CHECKING:
     from rulehide.core.problem import Problem
     from rulehide.core.result import Evaluation, Result
+    from rulehide.formats.solution import StoredSolution
     from rulehide.reports.summary import Summary
 
 EXIT_OF_VERDICT = {
@@ -61,9 +62,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
     )
     if args.claim_cost is not None:
         return _check_claim(args, loaded, limit)
-    evaluation, summary = _check_answer(args, loaded.problem, limit)
-    print_report(args, summary, deliver_page(args, summary), lambda: _as_json(evaluation))
-    return Exit.SUCCESS if evaluation.valid else Exit.REJECTED
+    return (_check_stored if args.stored else _check_rows)(args, loaded.problem, limit)
 
 
 def _require_one_subject(args: Namespace) -> None:
@@ -82,24 +81,39 @@ def _require_one_subject(args: Namespace) -> None:
         )
 
 
-def _check_answer(args: Namespace, problem: Problem, limit: Deadline) -> tuple[Evaluation, Summary]:
-    from rulehide import api
+def _check_stored(args: Namespace, problem: Problem, limit: Deadline) -> int:
     from rulehide.formats.solution import read_solution
-    from rulehide.reports.summary import summarise, without_answer
+    from rulehide.reports.summary import summarise, under_budget, without_answer
 
-    proofs = {"exhaustive": args.exhaustive, "certificate": args.certificate}
-    if args.stored:
-        stored = read_solution(args.stored)
-        with live_status("verifying", limit):
-            evaluation = api.verify(problem, stored, **proofs, deadline=limit)
-        return evaluation, without_answer(evaluation) if stored.removed_rows is None else summarise(
-            evaluation
-        )
+    stored = read_solution(args.stored)
+    if stored.instance_sha256 not in (None, problem.sha256):
+        warn("verify needs the same table, instance file and problem flags that solve had.")
+    evaluation = _verified(args, problem, stored, limit)
+    summary = without_answer(evaluation) if stored.removed_rows is None else summarise(evaluation)
+    return _conclude(args, evaluation, under_budget(summary, stored.budget), stored.budget)
+
+
+def _check_rows(args: Namespace, problem: Problem, limit: Deadline) -> int:
+    from rulehide.core.result import Result
+    from rulehide.reports.summary import summarise
+
     evaluation = _score(args, problem, limit)
-    if evaluation.valid and any(proofs.values()):
-        with live_status("verifying", limit):
-            evaluation = api.verify(problem, _claimed_optimal(evaluation), **proofs, deadline=limit)
-    return evaluation, summarise(evaluation)
+    if evaluation.valid and (args.exhaustive or args.certificate):
+        # Asking to confirm that an answer is the optimum claims that it is.
+        claim = Result(problem, "optimal", "completed", evaluation, evaluation.exact_cost, 0, {}, {})
+        evaluation = _verified(args, problem, claim, limit)
+    return _conclude(args, evaluation, summarise(evaluation))
+
+
+def _verified(
+    args: Namespace, problem: Problem, claim: Result | StoredSolution, limit: Deadline
+) -> Evaluation:
+    from rulehide import api
+
+    with live_status("verifying", limit):
+        return api.verify(
+            problem, claim, exhaustive=args.exhaustive, certificate=args.certificate, deadline=limit
+        )
 
 
 def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
@@ -120,20 +134,15 @@ def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
         raise error if path in str(error) else InputError(f"{path}: {error}") from None
 
 
-def _claimed_optimal(evaluation: Evaluation) -> Result:
-    """Asking to confirm that an answer is the optimum claims that it is."""
-    from rulehide.core.result import Result
-
-    return Result(evaluation.problem, "optimal", "completed", evaluation, evaluation.exact_cost, 0, {}, {})
-
-
-def _as_json(evaluation: Evaluation) -> dict[str, object]:
+def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary, budget: int | None = None) -> int:
     from rulehide.formats.solution import evaluation_json
 
-    return {
-        **evaluation_json(evaluation),
-        "certified": evaluation.valid and evaluation.optimality == "certified",
-    }
+    # A proof for a frontier's point leaves open that removing more rows costs less.
+    whole = budget is None or budget >= evaluation.problem.budget
+    certified = whole and evaluation.valid and evaluation.optimality == "certified"
+    added = {"certified": certified, **({} if whole else {"budget": budget})}
+    print_report(args, summary, deliver_page(args, summary), lambda: {**evaluation_json(evaluation), **added})
+    return Exit.SUCCESS if evaluation.valid else Exit.REJECTED
 
 
 def _check_claim(args: Namespace, loaded: Loaded, limit: Deadline) -> int:

@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from rulehide.cli import COMMANDS
+
+
+def test_help_lists_every_command_and_imports_nothing_heavy():
+    script = (
+        "import sys; from rulehide.cli import main; main(['--help']); print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert all(f"\n  {name} " in done.stdout for name in COMMANDS)
+    assert not {"numpy", "pandas", "rich", "ortools"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(run, name):
+    ran = run(f"{name} --help")
+    assert ran.code == 0
+    assert ran.out.startswith(f"usage: rulehide {name}")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "commands:"),
+        ("slove paper.toml", "Did you mean 'solve'"),
+        ("solve", "INPUT"),
+        ("solve paper.toml --min-suport 2", "Did you mean '--min-support'"),
+        ("solve paper.toml --hide A1=0 => C=1", "in quotes"),
+        ("solve paper.toml --solver cpsta", "Did you mean 'cpsat'"),
+        ("solve paper.toml --time-limit nan", "seconds above 0"),
+        ("solve paper.toml --time-limit -1", "seconds above 0"),
+        ("solve paper.toml --threads 0", "--threads"),
+        ("solve paper.toml --min-confidence 90", "Did you mean 0.9"),
+        ("solve paper.toml --bins A1", "age=4"),
+        ("solve paper.toml --hide-file absent.txt", "absent.txt"),
+        ("solve absent.toml --json", "absent.toml"),
+        ("solve paper.csv --min-support 2 --min-confidence 0.9", "--hide"),
+        ("mine paper.csv", "min_support"),
+        ("verify paper.toml", "exactly one"),
+        ("verify paper.toml a.json --removed b.txt", "exactly one"),
+        ("verify paper.toml paper.csv", "paper.csv"),
+        ("verify paper.toml --claim-cost cheap", "cheap"),
+        ("export paper.toml --output model.txt", ".lp"),
+        ("frontier paper.toml --plot plot.bmp", ".png"),
+    ],
+)
+def test_bad_input_exits_2_and_names_the_cause(run, folder, line, cause):
+    ran = run(line)
+    assert (ran.code, ran.out) == (2, "")
+    assert cause in ran.err
+    assert sorted(path.name for path in folder.iterdir()) == ["paper.csv", "paper.toml"]
+
+
+def test_a_closed_pipe_is_no_failure(folder):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    command = [sys.executable, "-m", "rulehide", "mine", "paper.toml", "--json"]
+    done = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE, text=True)
+    os.close(write_end)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_terminal_that_knows_only_ascii_gets_the_report(folder):
+    command = [sys.executable, "-m", "rulehide", "solve", "paper.toml", "--solver", "exhaustive"]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    )
+    assert done.returncode == 0
+    assert "3 -> " in done.stdout

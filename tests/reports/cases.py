@@ -1,0 +1,41 @@
+"""Outcomes to report on."""
+
+import random
+
+from rulehide import api
+from rulehide.core.problem import Problem
+from tests.problems import paper_problem, sheet_of
+
+HOSTILE = [
+    "<script>document.title='run'</script>",
+    "</title></svg><img src=x onerror=alert(1)>",
+    '" onmouseover="x',
+    "=1+1",
+    "two\nlines",
+    "{{ 7*7 }} $x^2$ \u202eeulav",
+    "w" * 300,
+]
+
+
+def paper_result(**settings):
+    return api.solve(paper_problem("A1=1 & A3=1 -> C=0", **settings), solver="exhaustive")
+
+
+def hostile_result():
+    rows = [(value, value) for value in HOSTILE for _ in range(3)]
+    problem = Problem(sheet_of(["<b>a</b>", "<i>class</i>"], rows), min_support=2, min_confidence=0.5)
+    return api.solve(problem.replace(sensitive=api.mine(problem)), solver="tr-s-removal")
+
+
+def crowded_evaluation():
+    """A careless removal from a noisy table, with hundreds of lost and ghost rules."""
+    rng = random.Random(0)
+    rows = [[rng.choice("aabc") for _ in range(9)] for _ in range(900)]
+    rows = [[*row, "x" if rng.random() < 0.3 + 0.12 * row[:4].count("a") else "y"] for row in rows]
+    sheet = sheet_of([*(f"answer{at}" for at in range(9)), "class"], rows)
+    problem = Problem(sheet, min_support="2%", min_confidence=0.65)
+    problem = problem.replace(sensitive=api.mine(problem)[:3], hide_below="1.5%")
+    secret = problem.table.supporting(problem.table.code(problem.sensitive[0]))[problem.table.pattern_of_row]
+    return api.evaluate(
+        problem, [row for row in range(1, 901) if rng.random() < (0.95 if secret[row - 1] else 0.1)]
+    )
