@@ -1,12 +1,9 @@
 """Branch and bound over which terms are paid, asking for new cores whenever the known ones are too few."""
 
-from collections.abc import Callable
-
 from rulehide.checker.certificate import Step
-from rulehide.core.arrays import Ints
 from rulehide.core.deadline import Deadline
 from rulehide.prover.cores import Cores
-from rulehide.prover.cover import Cover, safely_above
+from rulehide.prover.cover import Cover
 from rulehide.prover.highs import Stuck
 from rulehide.prover.terms import Terms
 
@@ -25,10 +22,7 @@ class Hitting:
         self._finder = finder
         self._deadline = deadline
         self._terms = terms
-        self._reported = 0
         self.target = target
-        self.on_answer: Callable[[Ints], None] = lambda kept: None
-        self.on_bound: Callable[[int], None] = lambda units: None
 
     def prove(self) -> int:
         """The step with the empty clause. Each term is first taken as paid, then as unpaid."""
@@ -59,17 +53,10 @@ class Hitting:
             if (core := cover.unpayable(fixed)) is not None:
                 return core, 0
             cost, shares = cover.solve(fixed, self._deadline)
-            if not fixed and self._reported < safely_above(cost) < self.target:
-                self._report(safely_above(cost))
             if cost > self.target - 1 + 1e-6 and (step := cover.cost_step(fixed, self.target)) is not None:
                 return step, 0
             if not self._tighten(fixed, shares):
                 return None, self._branch(fixed, shares)
-
-    def _report(self, bound: int) -> None:
-        if self._cover.cost_step({}, bound) is not None:
-            self._reported = bound
-            self.on_bound(bound)
 
     def _tighten(self, fixed: dict[int, bool], shares: dict[int, float]) -> bool:
         """Adds cores until a cover near `shares` costs the target, or lowers the target to that cover."""
@@ -80,8 +67,6 @@ class Hitting:
             core = self._finder.outside(paid, shares) if self._finder else None
             if not isinstance(core, int):
                 self.target = self._cost(paid if core is None else paid & self._terms.incurred(core))
-                if core is not None:
-                    self.on_answer(core)
                 break
             clause = self._log.clause(core)
             self._cover.add(core)

@@ -1,16 +1,15 @@
 import csv
 from fractions import Fraction
 
-import numpy as np
 import pytest
 
+from rulehide.api import solve
 from rulehide.checker import check_certificate
 from rulehide.core.deadline import Deadline
 from rulehide.core.errors import Stopped
 from rulehide.core.problem import Problem
 from rulehide.formats.instance import read_instance
-from rulehide.prover import search_by_cores, write_certificate
-from tests.brute import Definitions
+from rulehide.prover import write_certificate
 from tests.certificates.files import PROBLEMS, load, optimum, prove
 from tests.problems import PAPER_ROWS, paper_problem, random_problem, sheet_of
 
@@ -50,25 +49,6 @@ def test_a_target_above_the_optimum_falls_to_it(tmp_path):
         assert prove(problem, tmp_path / "proof", Fraction(1000)) == optimum(problem), seed
 
 
-def test_as_a_solver_it_finds_the_optimum():
-    for seed in range(PROBLEMS):
-        problem, answers, bounds = random_problem(-seed - 1), [], []
-        search_by_cores(
-            problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append
-        )
-        cost = optimum(problem)
-        assert bounds[-1] == cost, seed
-        if cost is not None:
-            assert max(bounds) == cost == Definitions(problem).cost(_removed(problem.table, answers[-1])), (
-                seed
-            )
-
-
-def _removed(table, kept):
-    rows = [np.flatnonzero(table.pattern_of_row == pattern)[count:] for pattern, count in enumerate(kept)]
-    return np.concatenate(rows).tolist()
-
-
 def test_only_whole_rows_make_this_infeasible(tmp_path):
     # Each pair of three rows must lose one, and each pair must keep one. Half of every row would do.
     problem = Problem(
@@ -88,12 +68,7 @@ def test_many_rows_and_long_decimals(tmp_path, confidence):
     problem = Problem(
         sheet, min_support=10_000, min_confidence=confidence, sensitive=RULE, scope="supporting"
     )
-    answers, bounds = [], []
-    search_by_cores(
-        problem, upper=None, deadline=Deadline(), on_answer=answers.append, on_bound=bounds.append
-    )
-    assert answers
-    assert prove(problem, tmp_path / "proof", Fraction(5)) == bounds[-1] > 0
+    assert prove(problem, tmp_path / "proof", Fraction(5)) == solve(problem, tie_break=False).cost > 0
 
 
 def test_wherever_time_runs_out_a_true_bound_is_written(shared, tmp_path):
