@@ -56,6 +56,7 @@ def cactus(rows: list[Row], time_limit: float, path: Path) -> Path:
     for axes, title in zip(grid[0], ("Proved", "Optimum found, proved or not"), strict=True):
         axes.set(title=title, xlabel="Seconds", xscale="log", ylim=(0, instances * 1.04))
         axes.set_xlim(max(0.001, min([end, *known(rows, "seconds")])) / 1.5, end)
+        axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
         axes.yaxis.get_major_locator().set_params(integer=True)

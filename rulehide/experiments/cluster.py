@@ -41,6 +41,8 @@ class Cluster:
         self.slots = max(TASKS_IN_FLIGHT, 2 * sum(self._client.nthreads().values()))
 
     def submit(self, task: Task) -> Future[Row]:
+        if self._client.status != "running":
+            raise InputError("The Dask scheduler has gone away. The same command resumes once it is back.")
         future: Future[Row] = self._executor.submit(_run, self._experiment, __version__, task)
         return future
 

@@ -79,7 +79,7 @@ def _conclude(study: Study, plan: Plan, ledger: Ledger, pending: int) -> Outcome
     )
     parts = [table.markdown() for table in tables]
     parts += ["### Notes\n", "".join(f"- {markdown_text(note)}\n" for note in notes)] if notes else []
-    latex = ["% Needs \\usepackage{booktabs}\n", *(table.latex() for table in tables)]
+    latex = ["% Needs \\usepackage{adjustbox,booktabs}\n", *(table.latex() for table in tables)]
     summary = "\n".join(parts)
     texts = [write_text(folder / "summary.md", summary), write_text(folder / "summary.tex", "\n".join(latex))]
     if wrong := [

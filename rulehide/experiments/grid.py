@@ -24,6 +24,7 @@ from rulehide.formats.instance import load_settings
 from rulehide.mining import mine_general
 
 MAX_RUNS = 100_000
+EVERY_RULE = (Fraction(0), Fraction(1))
 LEARNERS = ("ripper", "general")
 MINING = ("min_support", "min_confidence", "max_length")
 
@@ -89,7 +90,7 @@ class Plan:
                     f"so it is widened to {range_text(used)}, which holds {len(rules)}."
                 )
             facts |= {
-                "support": None if wanted == (0, 1) else range_text(wanted),
+                "support": None if wanted == EVERY_RULE else range_text(wanted),
                 "support_used": range_text(used),
                 "candidates": len(rules),
             }
@@ -160,5 +161,5 @@ def _named(key: str, value: object) -> str:
 
 
 def _ranges(grid: Grid, table: str) -> list[Range]:
-    given = listed(grid.settings.get("support_ranges", {}).get(table, [[0, 1]]))
+    given = listed(grid.settings.get("support_ranges", {}).get(table, [EVERY_RULE]))
     return [(Fraction(str(low)), Fraction(str(high))) for low, high in given]

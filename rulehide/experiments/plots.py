@@ -40,7 +40,8 @@ def literal(text: object) -> str:
 def save(figure: Any, legend: dict[str, dict[str, Any]], path: Path) -> Path:
     line = import_extra("matplotlib.lines", "plot", "Plotting").Line2D
     handles = [line([], [], **style) for style in legend.values()]
-    columns = min(len(legend), 4 if len(legend) > 6 or figure.get_figwidth() < 8 else 6)
+    entry_inches = 0.7 + 0.08 * max(map(len, legend))
+    columns = max(1, int(figure.get_figwidth() / entry_inches))
     figure.legend(handles, map(literal, legend), loc="outside lower center", ncols=columns, frameon=False)
     with atomic_path(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:], dpi=DOTS_PER_INCH)

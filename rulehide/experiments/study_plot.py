@@ -46,7 +46,10 @@ def plot_grid(grid: Grid, rows: list[Row], planned: list[Row], path: Path) -> Pa
         panel.set_ylabel(label)
     figure.align_ylabels()
     figure.suptitle(plots.literal(title(grid)))
-    return plots.save(figure, styles, path)
+    drawn = {line.get_gid() for panel in panels.flat for line in panel.lines}
+    return plots.save(
+        figure, {name: style for name, style in styles.items() if name in drawn} or styles, path
+    )
 
 
 def _draw(
@@ -57,7 +60,8 @@ def _draw(
         cells = [known(answered(runs.get((method, tick), [])), measure) for tick in ticks]
         means = [fmean(cell) if len(cell) == draws else math.nan for cell in cells]
         shift = SPREAD * ((at + 0.5) / len(styles) - 0.5)
-        panel.plot([place + shift for place in range(len(ticks))], means, **style)
+        if not all(map(math.isnan, means)):
+            panel.plot([place + shift for place in range(len(ticks))], means, gid=method, **style)
     top = panel.get_ylim()[1]
     if measure == "kept":
         panel.yaxis.set_major_formatter(lambda share, _: f"{share * 100:g}%")

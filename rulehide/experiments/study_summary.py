@@ -65,11 +65,11 @@ def varying(rows: list[Row]) -> list[str]:
 
 def overview(planned: list[Row]) -> Summary:
     lines = [
-        [table, variant or "", f"{rows:,}", f"{rules:,}"]
+        [f"{table}, {variant}" if variant else table, f"{rows:,}", f"{rules:,}"]
         for table, variant, rows, rules in grouped(planned, "table", "variant", "rows", "rule_count")
     ]
     note = "Rules: the general or the learned rules, without a rule list's default."
-    return Summary("Tables", ["Table", "Setting", "Rows", "Rules"], lines, 2, note)
+    return Summary("Tables", ["Table", "Rows", "Rules"], lines, note=note)
 
 
 def summaries(grid: Grid, rows: list[Row], planned: list[Row]) -> Iterator[Summary]:

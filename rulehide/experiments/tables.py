@@ -44,9 +44,11 @@ class Summary:
             r"\begin{table}",
             r"\centering\footnotesize",
             rf"\caption{{{latex_text(f'{self.title}. {self.note}'.strip())}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
             rf"\begin{{tabular}}{{{'l' * self.labels}{'r' * (len(self.header) - self.labels)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
+            r"\end{adjustbox}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"

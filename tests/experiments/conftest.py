@@ -23,7 +23,14 @@ rules = ["A1=1 & A3=1 -> C=0"]
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def plotting():
+    """Plots are slow to draw, so a test runs as if matplotlib were missing unless it asks for this."""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, request):
+    if "plotting" not in request.fixturenames:
+        monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     (tmp_path / "paper.csv").write_text(PAPER)
     (tmp_path / "paper.toml").write_text(INSTANCE)
     monkeypatch.chdir(tmp_path)

@@ -39,7 +39,7 @@ def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def test_every_kind_of_method_is_scored_against_the_optimum(folder):
+def test_every_kind_of_method_is_scored_against_the_optimum(folder, plotting):
     (folder / "own.py").write_text("def hide(problem):\n    print('noise')\n    return [1, 2]\n")
     reader = "import json, sys; json.load(open(sys.argv[1])); open(sys.argv[2], 'w').write('1 2')"
     methods = {
@@ -195,8 +195,7 @@ def test_two_instances_cannot_share_a_name(folder):
         bench([".", "other"])
 
 
-def test_without_matplotlib_only_the_plot_is_missing(folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+def test_without_matplotlib_only_the_plot_is_missing(folder):
     outcome = bench("paper.toml", {"a": writes("1 2")})
     assert '"plot" extra' in outcome.notes[0]
     assert [file.suffix for file in outcome.files] == [".csv", ".md"]

@@ -45,7 +45,7 @@ def study(folder, grid, top=""):
     return folder / "study.toml"
 
 
-def test_a_grid_gives_the_known_optima_in_both_scopes(folder):
+def test_a_grid_gives_the_known_optima_in_both_scopes(folder, plotting):
     grid = """methods = ["auto", "narrow", "natwichai", "own.py:supporters"]
     draws = 4
     published.paper = ["9 / 9"]

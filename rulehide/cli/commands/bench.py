@@ -56,6 +56,10 @@ def conclude(outcome: "Outcome", as_json: bool) -> int:
         say(outcome.summary)
     for note in outcome.notes:
         warn(note)
+    if failed := [row for row in outcome.rows if row["status"] == "failed"]:
+        warn(
+            f"{len(failed)} of the runs failed, and the same command retries them. First: {failed[0]['why']}"
+        )
     complain(f"wrote {', '.join(map(str, outcome.files))}")
     if outcome.pending:
         complain(f"stopped with {outcome.pending} runs to go. The same command resumes.")
