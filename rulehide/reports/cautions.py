@@ -25,7 +25,7 @@ def warnings_about(evaluation: Evaluation) -> Iterator[str]:
     if isinstance(share, Fraction) and (found := _found_at(share, evaluation)):
         yield (
             f"A miner run at {exact_percent(share)} of the release finds {counted(found, 'hidden rule')}, "
-            "since the threshold is a share of the original table. --support-of released prevents that."
+            "as the threshold is a share of the original table. To prevent that, use --support-of released."
         )
 
 
