@@ -1,5 +1,5 @@
 """`python -m rulehide` is the `rulehide` command."""
 
-from rulehide.cli import main
+from rulehide.cli import command
 
-raise SystemExit(main())
+command()

@@ -70,7 +70,7 @@ def random_hiding(rng, problem):
     ]
     others = [rule for rule in general if rule not in sensitive]
     settings = {"sensitive": sensitive, "scope": rng.choice(["any", "any", "supporting"])}
-    lower_thresholds = [1, problem.support_threshold.at(problem.table.rows), 0.05]
+    lower_thresholds = [1, problem.support_threshold.at(problem.table.rows), 0.005]
     optional = {
         "max_removed": (0.25, rng.choice([0, 2, 3, 4, 0.3, "50%"])),
         "lost_weight": (0.3, rng.choice([0, 0.5, 2, 1.25])),

@@ -74,6 +74,13 @@ def verify(
         evaluation = _searched(claimed_for, stored, evaluation, deadline)
     if certificate is not None and evaluation.valid:
         evaluation = _with_certificate(claimed_for, stored, evaluation, certificate, deadline)
+    if claimed_for.budget < problem.budget and (
+        evaluation.optimality != "unchecked" or evaluation.certified_bound
+    ):
+        note = f"The proof covers only answers that remove at most {claimed_for.budget} rows."
+        return replace(
+            evaluation, optimality="unchecked", certified_bound=None, notes=(*evaluation.notes, note)
+        )
     return evaluation
 
 

@@ -15,6 +15,7 @@ from rulehide.core.sheet import Sheet
 from rulehide.core.table import Table
 from rulehide.formats.atomic import PathLike, check_writable
 from rulehide.mining import mine_general
+from rulehide.search.options import default_threads
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,9 @@ def mine(
     problem = data.replace(**settings) if isinstance(data, Problem) else Problem(data, **settings)
     table, limit = problem.table, limited(time_limit, deadline)
     support = problem.support_threshold.at(table.rows)
-    general = mine_general(table, support, problem.min_confidence, problem.max_length, limit)
+    general = mine_general(
+        table, support, problem.min_confidence, problem.max_length, limit, threads=default_threads()
+    )
     rules = (
         MinedRule(table.name(rule), counts.support, counts.confidence or 0.0)
         for rule, counts in general.items()

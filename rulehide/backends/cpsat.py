@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
 from ortools.sat.python import cp_model
 
-from rulehide.backends.run import POLL_SECONDS, Run, whole_bound
+from rulehide.backends.run import Run, until_deadline, whole_bound
 from rulehide.core.arrays import Floats
 from rulehide.core.errors import InternalError
 from rulehide.core.program import INFEASIBLE, Outcome, Program
+
+NODES_PER_DETERMINISTIC_SECOND = 1_000
 
 
 class _Listener(cp_model.CpSolverSolutionCallback):  # type: ignore[misc]
@@ -25,13 +26,8 @@ class _Listener(cp_model.CpSolverSolutionCallback):  # type: ignore[misc]
 
 def solve(program: Program, run: Run) -> Outcome:
     model, solver = _model(program, run), _solver(run)
-    with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(solver.solve, model, _Listener(run.on_solution) if run.on_solution else None)
-        # A stop that comes before the search has begun is lost, so it is repeated.
-        while not wait([job], POLL_SECONDS).done:
-            if run.deadline.passed:
-                solver.stop_search()
-    status = job.result()
+    listener = _Listener(run.on_solution) if run.on_solution else None
+    status = until_deadline(lambda: solver.solve(model, listener), solver.stop_search, run.deadline)
     if status == cp_model.INFEASIBLE:
         return INFEASIBLE
     if status == cp_model.MODEL_INVALID:
@@ -55,7 +51,7 @@ def _solver(run: Run) -> Any:
     # With this step on, version 9.15 is reported to give a wrong optimum (google/or-tools#5293).
     parameters.presolve_inclusion_work_limit = 0
     if run.max_nodes is not None:
-        parameters.max_number_of_conflicts = run.max_nodes
+        parameters.max_deterministic_time = run.max_nodes / NODES_PER_DETERMINISTIC_SECOND
     return solver
 
 

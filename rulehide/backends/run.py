@@ -3,14 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Event, Thread
+from typing import TypeVar
 
 from rulehide.core.arrays import Floats
 from rulehide.core.deadline import Deadline
 
 BOUND_MARGIN = 0.25
-"""Far above any tolerance on a program that suits floats, and well below the step between objective values."""
+"""Far above any tolerance on a program that suits floats, and well below the objective's step of 1."""
 
 POLL_SECONDS = 0.01
+
+Returned = TypeVar("Returned")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,24 @@ class Run:
     """Stop at the first solution. CBC goes on."""
     on_solution: Callable[[Floats], None] | None = None
     """Hears of better solutions as they are found. CBC reports only its last."""
+
+
+def until_deadline(job: Callable[[], Returned], stop: Callable[[], object], deadline: Deadline) -> Returned:
+    """Runs a solver under watch. A stop that comes before its search has begun is lost, so it is repeated."""
+    finished = Event()
+
+    def watch() -> None:
+        while not finished.wait(POLL_SECONDS):
+            if deadline.passed:
+                stop()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        return job()
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def whole_bound(bound: float) -> float:

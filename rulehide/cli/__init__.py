@@ -1,7 +1,10 @@
 """The `rulehide` command. Only the chosen command's module is imported, so help is instant."""
 
 import argparse
+import atexit
+import os
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -32,6 +35,15 @@ For a command's flags:  rulehide COMMAND --help
 
 Exit codes: 0 success, 1 internal failure, 2 bad input, 3 infeasible,
 4 nothing found within the limits, 5 rejected by verify."""
+
+
+def command() -> NoReturn:
+    """The whole process. It does not wait for a solver that overruns the time limit in a thread."""
+    codes: list[int] = []
+    # Registered first, so that it runs after the handlers that delete temporary files.
+    atexit.register(lambda: os._exit(codes[0]) if codes and threading.active_count() > 1 else None)
+    codes.append(main())
+    sys.exit(codes[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -186,8 +186,8 @@ class Problem:
             )
         if max(self._weights()) / self.cost_unit > MAX_WEIGHT_UNITS:
             raise InputError(
-                f"The weights are too fine to compare exactly: the largest may be at most {MAX_WEIGHT_UNITS:,} "
-                "times their greatest common divisor. Round them to fewer digits."
+                "The weights are too fine to compare exactly: the largest may be at most "
+                f"{MAX_WEIGHT_UNITS:,} times their greatest common divisor. Round them to fewer digits."
             )
 
 

@@ -53,7 +53,7 @@ class RuleChange:
 
 @dataclass(frozen=True)
 class CertifiedBound:
-    """What a certificate proves: that no sanitization costs less than `bound` or, with None, that none exists."""
+    """A certificate proves that no sanitization costs less than `bound` or, with None, that none exists."""
 
     bound: Fraction | None
 
@@ -183,7 +183,7 @@ class Frontier:
 
 @dataclass(frozen=True)
 class ClaimVerdict:
-    """The answer to "the least cost is `claimed`". `result` holds the cheapest answer found, and the bound."""
+    """Whether the least cost is `claimed`. `result` holds the cheapest answer found, and the bound."""
 
     claimed: Fraction
     verdict: Literal["confirmed", "refuted", "unattainable", "undecided"]

@@ -22,7 +22,7 @@ SHORT_RULE = 5
 
 
 class Clause(NamedTuple):
-    """One of `alternatives` holds, or the cost of `term` is paid. A partial clause has further alternatives."""
+    """One of `alternatives` holds, or the cost of `term` is paid. A partial clause has more of them."""
 
     term: int
     alternatives: Alternatives
@@ -39,9 +39,12 @@ class Core(NamedTuple):
 class Model:
     """A relaxation that grows as releases are assessed (R2). Its lists only grow, so threads may share it."""
 
-    def __init__(self, problem: Problem, deadline: Deadline, removable: Removable | None = None) -> None:
+    def __init__(
+        self, problem: Problem, deadline: Deadline, removable: Removable | None = None, threads: int = 1
+    ) -> None:
         table = problem.table
         self.problem = problem
+        self._threads = threads
         self.facts = Facts(problem)
         self.removable = removable or Removable.of(problem)
         self.sensitive = [table.code(rule) for rule in problem.sensitive]
@@ -115,7 +118,15 @@ class Model:
         problem = self.problem
         support = problem.support_threshold.at(int(counts.sum()))
         return dict.fromkeys(
-            mine_general(problem.table, support, problem.min_confidence, problem.max_length, deadline, counts)
+            mine_general(
+                problem.table,
+                support,
+                problem.min_confidence,
+                problem.max_length,
+                deadline,
+                counts,
+                self._threads,
+            )
         )
 
     def _is_buried(self, rule: CodedRule) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from rulehide.core.arrays import Ints
+from rulehide.formulation.amounts import Amounts
 from rulehide.formulation.inequalities import Inequality
 from rulehide.formulation.removable import SUPPORTER, Removable, usage
 
@@ -15,8 +16,9 @@ class Reach:
     def __init__(self, removable: Removable, budget: int, required: Iterable[Inequality] = ()) -> None:
         self._removable = removable
         self._budget = budget
+        self._capacity = Amounts(removable.capacity)
         self._quotas = [
-            (removable.capacity * (removable.roles(cap.rule) == SUPPORTER), quota)
+            (Amounts(removable.capacity * (removable.roles(cap.rule) == SUPPORTER)), quota)
             for cap in required
             if (quota := supporters_to_remove(cap, removable.slack(cap)))
         ]
@@ -35,15 +37,12 @@ class Reach:
         return -1 - self.most(~inequality)
 
     def _least_used(self, inequality: Inequality) -> int:
-        roles, prices = self._removable.roles(inequality.rule), usage(inequality)
-        available = np.bincount(roles, self._removable.capacity, 3).astype(np.int64)
-        gains = available * (prices < 0)
-        used = _cheapest(prices, gains, self._budget)
-        for capacity, quota in self._quotas:
-            among = np.bincount(roles, capacity, 3).astype(np.int64)
-            forced = _cheapest(np.maximum(prices, 0), among, quota)
-            used = max(used, _cheapest(prices, gains, self._budget) + forced)
-        return used
+        sides, prices = self._removable.cover(inequality.rule).bits, usage(inequality)
+        gained = _cheapest(prices, self._capacity.by_role(sides) * (prices < 0), self._budget)
+        forced = (
+            _cheapest(np.maximum(prices, 0), among.by_role(sides), quota) for among, quota in self._quotas
+        )
+        return gained + max(forced, default=0)
 
 
 def supporters_to_remove(inequality: Inequality, slack: int) -> int | None:

@@ -12,6 +12,7 @@ from rulehide.core.arrays import Ints, Words
 from rulehide.core.problem import Problem
 from rulehide.core.rule import CodedRule, Counts
 from rulehide.core.table import Table
+from rulehide.formulation.amounts import Amounts, pack
 from rulehide.formulation.inequalities import Inequality
 
 BYSTANDER, SUPPORTER, OPPONENT = range(3)
@@ -37,6 +38,9 @@ class Removable:
             capacity *= np.any([table.supporting(rule) for rule in scope], axis=0)
         self.patterns = np.flatnonzero(capacity)
         self.capacity = capacity[self.patterns]
+        self._table_counts = Amounts(table.counts)
+        self._every_pattern = _PatternSets(table, np.arange(len(table.patterns)))
+        self._removable_patterns = _PatternSets(table, self.patterns)
         self._covers: dict[CodedRule, Cover] = {}
 
     @classmethod
@@ -46,12 +50,8 @@ class Removable:
 
     def cover(self, rule: CodedRule) -> Cover:
         if rule not in self._covers:
-            matching = self.table.matching(rule.items)
-            supporting = matching & (self.table.labels == rule.label)
-            sides = np.array([supporting, matching ^ supporting])
-            self._covers[rule] = Cover(
-                Counts(*(sides @ self.table.counts).tolist()), pack(sides[:, self.patterns])
-            )
+            counts = self._table_counts.by_role(self._every_pattern.sides(rule))[1:].tolist()
+            self._covers[rule] = Cover(Counts(*counts), self._removable_patterns.sides(rule))
         return self._covers[rule]
 
     def roles(self, rule: CodedRule) -> Ints:
@@ -97,8 +97,21 @@ def usage(inequality: Inequality) -> Ints:
     return np.array([0, inequality.per_supporter, inequality.per_opponent]) + inequality.per_row
 
 
-def pack(members: np.ndarray) -> Words:
-    """Each row of booleans as whole words."""
-    words = np.zeros((len(members), -(-members.shape[1] // 64) * 8), dtype=np.uint8)
-    words[:, : -(-members.shape[1] // 8)] = np.packbits(members, axis=1)
-    return words.view(np.uint64)
+class _PatternSets:
+    """Some patterns of a table, and which of them support and oppose a rule."""
+
+    def __init__(self, table: Table, patterns: Ints) -> None:
+        self._table, self._patterns = table, patterns
+        self._of_item: dict[int, Words] = {}
+        self._of_label: dict[int, Words] = {}
+
+    def sides(self, rule: CodedRule) -> Words:
+        if rule.label not in self._of_label:
+            own = self._table.labels[self._patterns] == rule.label
+            self._of_label[rule.label] = pack(np.array([own, ~own]))
+        sides = self._of_label[rule.label]
+        for item in rule.items:
+            if item not in self._of_item:
+                self._of_item[item] = pack(self._table.matching([item])[self._patterns])
+            sides = sides & self._of_item[item]
+        return sides

@@ -1,6 +1,9 @@
 """The general rules of a table, and the rules that could become general."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,9 @@ from rulehide.core.table import Table
 from rulehide.core.thresholds import least_fraction_from
 from rulehide.mining.walk import Walk
 
+PATTERNS_WORTH_THREADS = 20_000
+"""On fewer, the arrays are so small that threads only contend for the interpreter."""
+
 
 def mine_general(
     table: Table,
@@ -21,14 +27,16 @@ def mine_general(
     max_length: int | None = None,
     deadline: Deadline | None = None,
     counts: Ints | None = None,
+    threads: int = 1,
 ) -> dict[CodedRule, Counts]:
     """The general rules, shortest first. `counts` says how many rows of each pattern there are."""
     deadline = deadline or Deadline()
-    confidence = least_fraction_from(confidence, table.rows)
-    walk = Walk(support, confidence, max_length or len(table.attributes), deadline)
+    walk = partial(Walk, support, least_fraction_from(confidence, table.rows), max_length, deadline)
     general = {}
     tries: dict[int, dict[int, Any]] = {}
-    for rule, rule_counts in _walked(walk, table, table.counts if counts is None else counts, support):
+    for rule, rule_counts in _walked(
+        walk, table, table.counts if counts is None else counts, support, threads
+    ):
         deadline.check()
         node = tries.setdefault(rule.label, {})
         if not _holds_subset(node, rule.items):
@@ -39,13 +47,12 @@ def mine_general(
 
 
 def mine_candidates(
-    table: Table, support: int, max_length: int | None = None, deadline: Deadline | None = None
+    table: Table, support: int, max_length: int | None, deadline: Deadline
 ) -> dict[CodedRule, Counts]:
     """The frequent rules in which every condition keeps out an opponent. No removal makes another general."""
-    deadline = deadline or Deadline()
-    walk = Walk(support, None, max_length or len(table.attributes), deadline)
+    walk = partial(Walk, support, None, max_length, deadline)
     candidates: dict[CodedRule, Counts] = {}
-    for rule, counts in _walked(walk, table, table.counts, support):
+    for rule, counts in _walked(walk, table, table.counts, support, threads=1):
         deadline.check()
         parent_counts = map(candidates.get, rule.parents())
         if all(parent is not None and parent.opponents > counts.opponents for parent in parent_counts):
@@ -53,13 +60,24 @@ def mine_candidates(
     return candidates
 
 
-def _walked(walk: Walk, table: Table, counts: Ints, support: int) -> list[tuple[CodedRule, Counts]]:
-    found = []
-    for label in np.flatnonzero(np.bincount(table.labels, weights=counts) >= support).tolist():
-        for entry in walk.rules(table, counts, label):
+def _walked(
+    walk: Callable[[], Walk], table: Table, counts: Ints, support: int, threads: int
+) -> list[tuple[CodedRule, Counts]]:
+    found: list[tuple[CodedRule, Counts]] = []
+
+    def walk_class(label: int) -> None:
+        for entry in walk().rules(table, counts, label):
             found.append(entry)
             if len(found) > MAX_RULES:
                 raise TooManyRules(MAX_RULES)
+
+    labels = np.flatnonzero(np.bincount(table.labels, weights=counts) >= support).tolist()
+    if threads > 1 and len(table.patterns) >= PATTERNS_WORTH_THREADS:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(walk_class, labels))
+    else:
+        for label in labels:
+            walk_class(label)
     return sorted(found, key=lambda entry: (len(entry[0].items), entry[0]))
 
 

@@ -42,7 +42,7 @@ class Walk:
     """
 
     def __init__(
-        self, support: int, confidence: Fraction | None, max_length: int, deadline: Deadline
+        self, support: int, confidence: Fraction | None, max_length: int | None, deadline: Deadline
     ) -> None:
         self._support = support
         self._confidence = confidence
@@ -71,8 +71,8 @@ class Walk:
         yield from self._below(singles, label)
 
     def _below(self, rules: _Rules, label: int) -> Iterator[tuple[CodedRule, Counts]]:
-        # The most confident come first, so that the last of a family have little left to gain.
-        rules = rules[np.lexsort((rules.opposed / rules.support, rules.family))]
+        # Fewest opponents first: the later siblings can then shed few more, which makes (M3) bite.
+        rules = rules[np.lexsort((rules.opposed, rules.family))]
         later_siblings = (
             np.searchsorted(rules.family, rules.family, side="right") - np.arange(len(rules.family)) - 1
         )
@@ -82,7 +82,7 @@ class Walk:
             longer = self._joined(rules, parents, later_siblings[parents])
             found, extendable = self._sort_out(longer.support, longer.opposed)
             yield from _named(longer.items[found], longer.support[found], longer.opposed[found], label)
-            if longer.items.shape[1] < self._max_length and extendable.any():
+            if longer.items.shape[1] != self._max_length and extendable.any():
                 yield from self._below(longer if extendable.all() else longer[extendable], label)
 
     def _fewest_opponents(self, rules: _Rules, later_siblings: Ints) -> Ints:

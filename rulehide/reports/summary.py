@@ -60,11 +60,11 @@ def summarise(outcome: Outcome) -> Summary:
     if isinstance(outcome, ClaimVerdict):
         return _of_claim(outcome)
     if isinstance(outcome, Result):
-        return under_budget(_of_result(outcome), outcome.budget)
+        return _under_budget(_of_result(outcome), outcome.budget)
     return _of_evaluation(outcome)
 
 
-def under_budget(summary: Summary, budget: int | None) -> Summary:
+def _under_budget(summary: Summary, budget: int | None) -> Summary:
     """What is proved of a frontier's point holds only among answers that remove no more rows."""
     if budget is None or budget >= summary.problem.budget:
         return summary

@@ -20,7 +20,7 @@ class Answer:
 
 
 class Bound(NamedTuple):
-    """Every sanitization that removes at most `budget` rows costs at least `cost`; infinite if there is none."""
+    """Every sanitization that removes at most `budget` rows costs at least `cost`, which may be infinite."""
 
     budget: int
     cost: float

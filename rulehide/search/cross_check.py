@@ -7,10 +7,10 @@ from rulehide import backends
 from rulehide.backends import EXACT_BACKEND, Run
 from rulehide.core.deadline import Deadline
 from rulehide.core.errors import InternalError
+from rulehide.core.program import Program
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import REQUIRED, Core, Model
 from rulehide.search.board import Board
-from rulehide.search.cores.hitting import cheapest_hitting_set
 from rulehide.search.options import Options
 from rulehide.search.programs import ProgramMethod
 
@@ -42,15 +42,13 @@ class CrossCheck:
         needed = [terms for terms in cores if not any(other < terms for other in cores)]
         for terms in needed:
             self._confirm(Core(terms, self._budget), run)
-        if frozenset() in needed:
-            self.board.prove(self._budget, math.inf)
-        else:
-            paid = cheapest_hitting_set(needed, self._model.weights, run, self.backend)
-            self.board.prove(self._budget, sum(self._model.weights[term] for term in paid))
+        if needed:
+            self.board.prove(self._budget, self._least_to_pay(needed, run))
         if not self.is_settled():
             ProgramMethod(self._model, self.board, self._options, self.backend).least_cost(
                 self._budget, deadline
             )
+            self.is_settled()
 
     def _confirm(self, core: Core, run: Run) -> None:
         model = self._model
@@ -66,3 +64,13 @@ class CrossCheck:
         if not outcome.infeasible:
             rules = "; ".join(str(model.problem.table.name(model.term_rules[term])) for term in core.terms)
             raise InternalError(f"The solvers disagree on whether these rules can all be spared: {rules}")
+
+    def _least_to_pay(self, cores: list[frozenset[int]], run: Run) -> float:
+        if not all(cores):
+            return math.inf
+        program = Program()
+        paid = {term: program.add_variable(f"paid{term}") for term in sorted(set().union(*cores))}
+        program.objective = {variable: self._model.weights[term] for term, variable in paid.items()}
+        for core in cores:
+            program.add_row([paid[term] for term in core], [1] * len(core), 1)
+        return backends.solve(self.backend, program, run).bound

@@ -45,7 +45,7 @@ def find_frontier(session: Session) -> Frontier:
     while not session.cut_short:
         session.least_cost(budget)
         session.fewest_rows(budget)
-        if (point := board.best(budget)) is None:
+        if (point := board.best(budget)) is None or not board.has_least_cost(budget):
             break
         session.verify(point)
         budget = point.rows - 1

@@ -37,7 +37,7 @@ class Options:
         return cls(
             solver=require_choice("solver", solver, SOLVERS),
             warm_start=require_choice("warm_start", warm_start, WARM_STARTS),
-            threads=_default_threads() if threads is None else read_whole("threads", threads, 1),
+            threads=default_threads() if threads is None else read_whole("threads", threads, 1),
             seed=int(seed),
             textbook=textbook,
             without=frozenset(
@@ -55,6 +55,6 @@ class Options:
         return technique not in self.without
 
 
-def _default_threads() -> int:
+def default_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, DEFAULT_MAX_THREADS)

@@ -8,6 +8,7 @@ from rulehide.core.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.search.board import Board, Method
 from rulehide.search.cores.method import CoreMethod
+from rulehide.search.cores.scout import Scout
 from rulehide.search.enumeration.exhaustive import ExhaustiveMethod
 from rulehide.search.enumeration.natwichai import NatwichaiMethod
 from rulehide.search.options import Options
@@ -25,7 +26,10 @@ def methods_for(model: Model, board: Board, options: Options, deadline: Deadline
     if options.solver != "auto":
         return []
     if options.uses("cores"):
-        return [CoreMethod(model, board, options)]
+        return [
+            CoreMethod(model, board, options),
+            *([Scout(model, board, options)] if options.threads > 1 else []),
+        ]
     if options.threads == 1:
         return [ProgramMethod(model, board, options, "highs")]
     others = replace(options, threads=options.threads - 1)

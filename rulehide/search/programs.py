@@ -108,7 +108,7 @@ class ProgramMethod:
     def _realise(
         self, linear: Linearised, values: Floats, budget: int, backend: str, deadline: Deadline
     ) -> None:
-        """(R6) Keeps the solver's choices but removes few, whole rows, since a wild answer is full of ghosts."""
+        """(R6) Keeps the solver's choices but removes few, whole rows: a wild answer is full of ghosts."""
         removal, known = linear.removal(values), len(self._model.clauses)
         if not self._options.textbook:
             near = self._linearised(linear.choices(values), budget, True, deadline)

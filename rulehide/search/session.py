@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from rulehide.core.deadline import Deadline, Grace
-from rulehide.core.errors import InternalError, Stopped
+from rulehide.core.errors import InternalError, Stopped, TooManyRules
 from rulehide.core.problem import Problem
 from rulehide.core.result import Evaluation, Progress
 from rulehide.core.thresholds import plain
+from rulehide.formulation.linearise import ProgramTooLarge
 from rulehide.formulation.model import Model
 from rulehide.search.board import Answer, Board
 from rulehide.search.options import Options
@@ -45,7 +46,7 @@ class Session:
         self._next_verification = 0.0
         self._budget = problem.budget
         with self._phase("mine"), suppress(Stopped):
-            self.model = Model(problem, deadline)
+            self.model = Model(problem, deadline, threads=options.threads)
             self._methods = methods_for(self.model, self.board, options, deadline)
             self._grace = Grace(deadline, SECONDS_TO_VERIFY_LATE)
             self._verifier = Verifier(problem, self._grace)
@@ -93,8 +94,7 @@ class Session:
         deadline = deadline or self.deadline
         if not deadline.passed:
             with self._phase(phase):
-                if not run_all(work, deadline, self.board.changed, partial(self._tick, phase, done)):
-                    self._methods = []
+                self._run_workers(work, deadline, partial(self._tick, phase, done))
         self.cut_short |= deadline.passed and not done()
 
     def best_verified(self, budget: int) -> Answer | None:
@@ -126,6 +126,17 @@ class Session:
         self.seconds["verify"] += now - began
         self.seconds.setdefault("first_answer", now - self.started)
         self._next_verification = now + SEARCH_TO_VERIFYING * (now - began)
+
+    def _run_workers(self, work: Sequence[Work], deadline: Deadline, tick: Callable[[], bool]) -> None:
+        try:
+            if not run_all(work, deadline, self.board.changed, tick):
+                # A method that is still running cannot be given another goal.
+                self._methods = []
+        except (ProgramTooLarge, TooManyRules) as limit:
+            if self.options.textbook or not self.board.answers:
+                raise
+            self.notes.append(f"The search ended early. {limit}")
+            self._methods = []
 
     def _start_from(self, initial: Evaluation) -> None:
         if initial.valid:

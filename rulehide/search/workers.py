@@ -9,7 +9,6 @@ from rulehide.core.errors import Stopped
 
 TICK_SECONDS = 0.1
 SECONDS_TO_WIND_UP = 0.7
-THREAD_NAME = "rulehide-worker"
 
 Work = Callable[[Deadline], None]
 
@@ -33,7 +32,7 @@ def run_all(work: Sequence[Work], deadline: Deadline, wake: Event, tick: Callabl
         ended.append(job)
         wake.set()
 
-    threads = [Thread(target=guarded, args=(job,), name=THREAD_NAME, daemon=True) for job in work]
+    threads = [Thread(target=guarded, args=(job,), daemon=True) for job in work]
     try:
         for thread in threads:
             thread.start()

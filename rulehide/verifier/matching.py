@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulehide.core.arrays import Bools, Ints
-from rulehide.core.encoding import encode
+from rulehide.core.bins import binned
+from rulehide.core.encoding import encode, markers_of
 from rulehide.core.sheet import Sheet
 from rulehide.core.table import Table
 
@@ -27,7 +28,10 @@ def match_release(table: Table, sheet: Sheet, must_stay: Bools) -> Match:
     keys = np.zeros(table.rows + release.rows, dtype=np.int64)
     for name in names:
         cells = _comparable_cells(table, release, name)
-        keys = np.unique(keys * (cells.max() + 1) + cells, return_inverse=True)[1]
+        if (int(keys.max()) + 1) * (int(cells.max()) + 1) >= 2**62:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * (cells.max() + 1) + cells
+    keys = np.unique(keys, return_inverse=True)[1]
     original, released = keys[: table.rows], keys[table.rows :]
     copies = np.bincount(released, minlength=keys.max() + 1)
     order = np.lexsort((-np.arange(table.rows), ~must_stay, original))
@@ -39,27 +43,18 @@ def match_release(table: Table, sheet: Sheet, must_stay: Bools) -> Match:
 
 def _comparable_cells(table: Table, release: Table, name: str) -> Ints:
     """One column of D and then of the release, with equal numbers for equal values."""
-    binned = name in table.encoding.bins and _holds_bin_labels(release, name)
-    markers = () if table.encoding.missing == "value" else table.encoding.missing_values
+    encoding, sides = table.encoding, (table, release)
+    columns = [side.sheet.column(name) for side in sides]
+    if name in encoding.bins and any(value.startswith("(") for value in columns[1].values):
+        # The release holds bins in place of the numbers.
+        columns = [
+            binned(column, encoding.bins[name], markers_of(column, encoding), side.sheet)[0]
+            for column, side in zip(columns, sides, strict=True)
+        ]
+    markers = () if encoding.missing == "value" else (m for c in columns for m in markers_of(c, encoding))
     numbers = dict.fromkeys(("", *markers), 0)
     parts = []
-    for side in (table, release):
-        values, codes = _bins(side, name) if binned else _texts(side, name)
-        recode = [numbers.setdefault(value, len(numbers)) for value in values]
-        parts.append(np.array([*recode, 0])[codes])
+    for column, side in zip(columns, sides, strict=True):
+        recode = [numbers.setdefault(value, len(numbers)) for value in column.values]
+        parts.append(np.array([*recode, 0])[column.codes[side.row_numbers - 1]])
     return np.concatenate(parts)
-
-
-def _holds_bin_labels(release: Table, name: str) -> bool:
-    labels = next((a.values for a in release.attributes if a.name == name), ())
-    return any(value in labels and value.startswith("(") for value in release.sheet.column(name).values)
-
-
-def _texts(table: Table, name: str) -> tuple[tuple[str, ...], Ints]:
-    column = table.sheet.column(name)
-    return column.values, column.codes[table.row_numbers - 1]
-
-
-def _bins(table: Table, name: str) -> tuple[tuple[str, ...], Ints]:
-    at = [attribute.name for attribute in table.attributes].index(name)
-    return table.attributes[at].values, table.patterns[table.pattern_of_row, at]

@@ -15,8 +15,8 @@ from rulehide.core.table import Table
 Condition = tuple[int, int]
 """An attribute's index, and a value's."""
 
-_Extension = tuple[float, Condition, int, int, int, int]
-"""Opponents per supporter, the added condition, supporters and opponents as sets, and their sizes."""
+_Extension = tuple[int, Condition, int, int, int]
+"""The number of opponents, the added condition, the supporters and opponents as sets, and the support."""
 
 
 class _Rows:
@@ -112,13 +112,13 @@ class Recount:
             options.sort(reverse=True)
             unavoidable = options[0][3]
             for at in range(1, len(options)):
-                _, condition, supporters, opponents, support, opposed = options[at]
+                opposed, condition, supporters, opponents, support = options[at]
                 unavoidable &= opponents
                 if support * in_favour < other_size(unavoidable) * against:
                     continue
                 deadline.check()
                 longer = []
-                for _, added, its_supporters, its_opponents, _, its_opposed in options[:at]:
+                for its_opposed, added, its_supporters, its_opponents, _ in options[:at]:
                     if (p := own_size(both := supporters & its_supporters)) < least:
                         continue
                     if (n := other_size(rivals := opponents & its_opponents)) == opposed or n == its_opposed:
@@ -126,7 +126,7 @@ class Recount:
                     if p * in_favour >= n * against:
                         found[(*stem, condition, added)] = Counts(p, n)
                     else:
-                        longer.append((n / p, added, both, rivals, p, n))
+                        longer.append((n, added, both, rivals, p))
                 if len(longer) > 1 and len(stem) + 2 != max_length:
                     extend((*stem, condition), longer)
 
@@ -139,7 +139,7 @@ class Recount:
                 if p >= least and p * in_favour >= n * against:
                     found[(condition,)] = Counts(p, n)
                 elif p >= least and max_length != 1:
-                    singles.append((n / p, condition, own.meeting(condition), other.meeting(condition), p, n))
+                    singles.append((n, condition, own.meeting(condition), other.meeting(condition), p))
         if singles:
             extend((), singles)
         return found

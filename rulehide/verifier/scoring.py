@@ -129,7 +129,7 @@ class Verifier:
     def _row_faults(self, removed: Bools, foreign_rows: int, within_scope: bool) -> Iterator[str]:
         problem = self._problem
         if foreign_rows:
-            yield f"{foreign_rows} released rows are not in the table: they are edited, added or were set aside."
+            yield f"{foreign_rows} released rows are not in the table: edited, added or set aside."
         elif removed.all():
             yield "No row is left."
         if problem.max_removed is not None and removed.sum() > problem.budget:

@@ -83,14 +83,14 @@ def _require_one_subject(args: Namespace) -> None:
 
 def _check_stored(args: Namespace, problem: Problem, limit: Deadline) -> int:
     from rulehide.formats.solution import read_solution
-    from rulehide.reports.summary import summarise, under_budget, without_answer
+    from rulehide.reports.summary import summarise, without_answer
 
     stored = read_solution(args.stored)
     if stored.instance_sha256 not in (None, problem.sha256):
         warn("verify needs the same table, instance file and problem flags that solve had.")
     evaluation = _verified(args, problem, stored, limit)
     summary = without_answer(evaluation) if stored.removed_rows is None else summarise(evaluation)
-    return _conclude(args, evaluation, under_budget(summary, stored.budget), stored.budget)
+    return _conclude(args, evaluation, summary)
 
 
 def _check_rows(args: Namespace, problem: Problem, limit: Deadline) -> int:
@@ -134,13 +134,10 @@ def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
         raise error if path in str(error) else InputError(f"{path}: {error}") from None
 
 
-def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary, budget: int | None = None) -> int:
+def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary) -> int:
     from rulehide.formats.solution import evaluation_json
 
-    # A proof for a frontier's point leaves open that removing more rows costs less.
-    whole = budget is None or budget >= evaluation.problem.budget
-    certified = whole and evaluation.valid and evaluation.optimality == "certified"
-    added = {"certified": certified, **({} if whole else {"budget": budget})}
+    added = {"certified": evaluation.valid and evaluation.optimality == "certified"}
     print_report(args, summary, deliver_page(args, summary), lambda: {**evaluation_json(evaluation), **added})
     return Exit.SUCCESS if evaluation.valid else Exit.REJECTED
 

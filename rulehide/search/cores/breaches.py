@@ -4,9 +4,10 @@ import numpy as np
 
 from rulehide.core.arrays import Floats, Ints
 from rulehide.core.rule import CodedRule
+from rulehide.formulation.amounts import Amounts
 from rulehide.formulation.inequalities import Inequality
 from rulehide.formulation.model import Clause
-from rulehide.formulation.removable import Removable, pack, usage
+from rulehide.formulation.removable import Removable, usage
 
 FAR = 1e30
 
@@ -43,7 +44,7 @@ class Breaches:
 
     def measure(self, removal: Ints) -> Floats:
         """For each clause, the breach of its nearest alternative: 0 when it holds."""
-        removed = self._removed_by_role(self._bits, removal)[self._rule_of]
+        removed = Amounts(removal).by_role(self._bits)[self._rule_of]
         shortfall = np.maximum((removed * self._usage).sum(axis=1) - self._slack, 0)
         self._of_members = np.append(shortfall / self._spread, FAR)[self._members]
         breach = np.minimum.reduceat(self._of_members, self._starts)
@@ -69,18 +70,7 @@ class Breaches:
             np.array([self._rules[way.rule] for way in new]),
             np.array(list(map(usage, new)), float),
         )
-        capacity = self._removed_by_role(self._bits[rule_of], removable.capacity)
+        capacity = Amounts(removable.capacity).by_role(self._bits[rule_of])
         self._rule_of, self._usage = np.append(self._rule_of, rule_of), np.vstack((self._usage, usages))
         self._slack = np.append(self._slack, [removable.slack(way) for way in new])
         self._spread = np.append(self._spread, np.sqrt((capacity * usages**2).sum(axis=1)) + 1e-9)
-
-    @staticmethod
-    def _removed_by_role(bits: np.ndarray, removal: Ints) -> Floats:
-        removed = np.zeros((len(bits), 3))
-        digits = np.arange(int(removal.max(initial=0)).bit_length())
-        for digit, plane in enumerate(pack(removal >> digits[:, None] & 1 == 1)):
-            words = np.flatnonzero(plane)
-            common = bits & plane if 2 * len(words) > len(plane) else bits[:, :, words] & plane[words]
-            removed[:, 1:] += np.einsum("ijk->ij", np.bitwise_count(common), dtype=np.int32) * 2.0**digit
-        removed[:, 0] = removal.sum() - removed[:, 1] - removed[:, 2]
-        return removed

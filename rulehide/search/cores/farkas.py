@@ -22,6 +22,9 @@ class System:
         scale: Floats = np.abs(self.matrix).max(axis=1, initial=1)
         return scale
 
+    def holds_at(self, counts: Ints) -> bool:
+        return bool((self.matrix @ counts <= self.limits).all())
+
     def merged(self, rows: Ints) -> tuple["System", Groups]:
         """These rows alone, with the columns that they cannot tell apart merged."""
         # A row has at most three different entries.

@@ -44,7 +44,7 @@ class Logic:
 
     def allows(self, unpaid: Iterable[int], inequalities: Iterable[Inequality], deadline: Deadline) -> bool:
         """Whether all of these terms may be zero while these inequalities hold."""
-        assumptions = [*map(self._unpaid.__getitem__, unpaid), *map(self._literals.__getitem__, inequalities)]
+        assumptions = [*map(self._unpaid.__getitem__, unpaid), *map(self._literal, inequalities)]
         while True:
             self._solver.conf_budget(CONFLICTS_PER_CALL)
             if (allowed := self._solver.solve_limited(assumptions)) is not None:

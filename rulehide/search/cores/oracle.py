@@ -14,11 +14,21 @@ from rulehide.search.board import Board
 from rulehide.search.cores.breaches import Breaches
 from rulehide.search.cores.logic import Logic
 from rulehide.search.cores.polytope import Polytope
+from rulehide.search.cores.whole_rows import solve_in_whole_rows
 from rulehide.search.options import Options
 
 CLAUSES_PER_STEP = 6
+PATTERNS_PER_CLAUSE = 5_000
+"""On wide tables each LP is slow to set up, so more clauses are mended at a step."""
 ALTERNATIVES_TRIED = 4
-NODES_PER_EFFORT = 20
+
+
+class Effort(NamedTuple):
+    conflicts: int
+    nodes: int = 0
+    """For CP-SAT, where rounding fails. With none, a near miss will do."""
+    insist: bool = False
+    """After a near miss, name the term that stood most in the way."""
 
 
 class Refuted(NamedTuple):
@@ -46,48 +56,78 @@ class Oracle:
         """By clause number, oldest first."""
         self._certain: dict[Inequality, None] = dict.fromkeys(c[0] for c in model.hiding if len(c) == 1)
         self._trouble: Counter[int] = Counter()
-        self._admissible: Inequality | None = None
+        self._budget = model.problem.budget
+        self._conflicts = self._known_cost = 0
         for alternatives in model.hiding:
             self._logic.tell(Clause(REQUIRED, alternatives))
 
     def restrict(self, budget: int) -> None:
         """The budget may only fall, since what is learned assumes it."""
-        self._certain.pop(self._admissible, None)  # type: ignore[arg-type]
-        self._admissible = self._model.facts.admissible(budget)
-        self._certain[self._admissible] = None
-        self._logic.tell(Clause(REQUIRED, (self._admissible,)))
+        admissible = self._model.facts.admissible
+        self._certain.pop(admissible(self._budget), None)
+        self._certain[admissible(budget)] = None
+        self._logic.tell(Clause(REQUIRED, (admissible(budget),)))
+        self._budget = budget
 
     def check(
-        self, paid: set[int], to_beat: float, effort: int, deadline: Deadline
+        self, paid: set[int], to_beat: float, effort: Effort, deadline: Deadline
     ) -> Refuted | Undecided | None:
-        """None when they can be zero. If that would cost less than `to_beat`, the board has such an answer."""
-        terms = self._breaches.terms
-        self._chosen = {number: way for number, way in self._chosen.items() if terms[number] not in paid}
+        """None when they can be zero, or nearly. An answer that costs less than `to_beat` goes to the board."""
+        terms, idle = self._breaches.terms, self._polytope.idle()
+        self._chosen = {n: way for n, way in self._chosen.items() if terms[n] not in paid and way not in idle}
         self._trouble.clear()
-        run = Run(deadline, self._seed, max_nodes=effort * NODES_PER_EFFORT, any_solution=True)
-        conflicts = 0
-        while conflicts <= effort:
+        self._conflicts = 0
+        while self._conflicts <= effort.conflicts:
             if refuted := self._back_off(paid, deadline):
                 return refuted
             self._polytope.require({**self._certain, **dict.fromkeys(self._chosen.values())})
             found = self._polytope.solve(self._certain, deadline)
-            if isinstance(found, np.ndarray):
-                if self._mend(found, paid, deadline):
-                    continue
-                if self._known_cost >= to_beat:
-                    return None
-            if not isinstance(found, list):
-                found = self._polytope.solve_exactly(run)
-            if found is None:
-                break
             if isinstance(found, list):
-                self._logic.learn(found)
-                conflicts += 1
-            elif not self._mend(found, paid, deadline):
-                self._board.offer(found, cost := self._model.assess(found, deadline))
-                if (cost is not None and cost < to_beat) or not self._mend(found, paid, deadline):
-                    return None
+                self._learn(found)
+            elif found is not None and self._mend(found, paid, deadline):
+                continue
+            elif found is not None and self._known_cost >= to_beat:
+                return None
+            elif (settled := self._in_whole_rows(paid, to_beat, effort, deadline)) is None:
+                break
+            elif settled:
+                return None
         return Undecided(next((term for term, _ in self._trouble.most_common() if term != REQUIRED), None))
+
+    def _in_whole_rows(
+        self, paid: set[int], to_beat: float, effort: Effort, deadline: Deadline
+    ) -> bool | None:
+        """True when the check is over, False when it has more to go on, and None when effort runs out."""
+        rounded = self._polytope.rounded(self._certain)
+        settled = self._try(rounded.removal, paid, to_beat, deadline)
+        if settled is not None:
+            return settled
+        if rounded.meets_all or not (effort.nodes or effort.insist):
+            return True
+        if effort.insist:
+            owners = {way: self._breaches.clauses[number].term for number, way in self._chosen.items()}
+            self._trouble = Counter(owners[way] for way in rounded.hardest_first[:3] if way in owners)
+            return None
+        run = Run(deadline, self._seed, max_nodes=effort.nodes, any_solution=True)
+        found = solve_in_whole_rows(self._model, rounded.hardest_first, run)
+        if isinstance(found, list):
+            self._learn(found)
+            return False
+        return None if found is None else self._try(found, paid, to_beat, deadline) is not False
+
+    def _try(self, removal: Ints, paid: set[int], to_beat: float, deadline: Deadline) -> bool | None:
+        """True when it is a better answer, False when it breaks a clause that can be mended, else None."""
+        if self._mend(removal, paid, deadline):
+            return False
+        cost = self._model.assess(removal, deadline)
+        self._board.offer(removal, cost)
+        if cost is not None and cost < to_beat and removal.sum() <= self._budget:
+            return True
+        return False if self._mend(removal, paid, deadline) else None
+
+    def _learn(self, conflict: list[Inequality]) -> None:
+        self._logic.learn(conflict)
+        self._conflicts += 1
 
     def _back_off(self, paid: set[int], deadline: Deadline) -> Refuted | None:
         """Gives up the latest choices that contradict what is known."""
@@ -121,7 +161,7 @@ class Oracle:
         self._known_cost = sum(self._model.weights[term] for term in paid.intersection(terms))
         mended: dict[int, int] = {}
         for number, term in zip(broken.tolist(), terms, strict=True):
-            if term not in paid and len(mended) < CLAUSES_PER_STEP:
+            if term not in paid and len(mended) < max(CLAUSES_PER_STEP, len(removal) // PATTERNS_PER_CLAUSE):
                 mended.setdefault(term, number)
         for number in mended.values():
             if not self._choose(number, paid, deadline):

@@ -1,10 +1,10 @@
 """The removals that meet a changing set of inequalities."""
 
 from collections.abc import Collection, Container
+from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.backends import Run
 from rulehide.backends.simplex import Simplex
 from rulehide.core.arrays import Floats, Ints
 from rulehide.core.deadline import Deadline
@@ -12,12 +12,20 @@ from rulehide.formulation.groups import Groups
 from rulehide.formulation.inequalities import Inequality
 from rulehide.formulation.removable import Removable, usage
 from rulehide.search.cores.farkas import System, refuted_rows, shrink_conflict
-from rulehide.search.cores.whole_rows import round_by_steps, solve_in_whole_rows
+from rulehide.search.cores.rounding import round_by_steps
 from rulehide.search.options import Options
 
 Conflict = list[Inequality]
 
 SPARE_ROWS = 12
+ROOM_TO_SPARE = 2
+ROUNDING_STEPS = 60
+
+
+class Rounded(NamedTuple):
+    removal: Ints
+    meets_all: bool
+    hardest_first: list[Inequality]
 
 
 class Polytope:
@@ -59,19 +67,22 @@ class Polytope:
             rows = rows[shrink_conflict(part, weakest_first, deadline)]
         return [inequalities[row] for row in rows]
 
-    def solve_exactly(self, run: Run) -> Ints | Conflict | None:
-        """After `solve`: the same in whole rows. None when effort runs out."""
-        active = np.flatnonzero(self._active)
-        system = System(self._matrix[active], self._limits[active], self._groups.capacity)
-        found: Ints | list[int] | None = None
-        if self._point is not None and self._options.uses("rounding"):
-            found = round_by_steps(system, self._point)
-        if found is None:
-            found = solve_in_whole_rows(system, self._point, run)
-        if isinstance(found, list):
-            inequalities = list(self._rows)
-            return [inequalities[active[row]] for row in found]
-        return None if found is None else self._groups.spread(found)
+    def idle(self) -> set[Inequality]:
+        """After `solve`: those that its point meets with room to spare."""
+        if self._point is None:
+            return set()
+        room = (self._limits - self._matrix @ self._point) / self._scale
+        return {inequality for inequality, row in self._rows.items() if room[row] > ROOM_TO_SPARE}
+
+    def rounded(self, firm: Container[Inequality]) -> Rounded:
+        """After `solve`: a removal near its point that meets most inequalities, the `firm` ones first."""
+        system = System(self._matrix[self._active], self._limits[self._active], self._groups.capacity)
+        inequalities = [inequality for inequality, row in self._rows.items() if self._active[row]]
+        steps = ROUNDING_STEPS if self._options.uses("rounding") else 0
+        point = np.zeros(len(self._groups)) if self._point is None else self._point
+        counts, strain = round_by_steps(system, point, np.array([way in firm for way in inequalities]), steps)
+        by_strain = [inequalities[row] for row in np.argsort(-strain, kind="stable")]
+        return Rounded(self._groups.spread(counts), system.holds_at(counts), by_strain)
 
     def _start_afresh(self, inequalities: list[Inequality]) -> None:
         capacity = self._removable.capacity

@@ -1,7 +1,5 @@
 """The costs of many removals at once, straight from the definitions."""
 
-import math
-
 import numpy as np
 
 from rulehide.core.arrays import Bools, Floats, Ints
@@ -20,7 +18,7 @@ CELLS_PER_BATCH = 2**19
 def refuse_if_too_many(solver: str, removals: int, limit: int = MAX_REMOVALS) -> None:
     if removals > limit:
         raise InputError(
-            f"The {solver} search is too large: it has at least 10^{math.floor(math.log10(removals))} removals "
+            f"The {solver} search is too large: it has {removals:,} or more removals "
             f"to try, and the limit here is {limit:,}. Use another solver, or a smaller problem."
         )
 

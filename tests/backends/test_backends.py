@@ -1,0 +1,83 @@
+import math
+import random
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from rulehide import backends
+from rulehide.backends import Run
+from rulehide.backends.maxsat import cheapest_hitting_set
+from rulehide.backends.run import whole_bound
+from rulehide.core.choices import BACKENDS
+from rulehide.core.deadline import Deadline
+from rulehide.core.errors import Stopped
+from rulehide.core.program import Program, Switch
+
+
+def needle(seed):
+    """Equations that a planted 0/1 point meets. No solver finds it, or another, in a few nodes."""
+    rng, program = np.random.default_rng(seed), Program()
+    variables = [program.add_variable(f"x{at}") for at in range(60)]
+    point = rng.integers(2, size=60)
+    for factors in rng.integers(1, 100, size=(6, 60)):
+        program.add_row(variables, factors, int(factors @ point), exactly=True)
+    program.objective = dict.fromkeys(variables, 1)
+    return program, point
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+class TestEveryBackend:
+    def test_the_start_reaches_the_solver(self, backend):
+        program, point = needle(0)
+        cold = backends.solve(backend, program, Run(Deadline(), max_nodes=20))
+        warm = backends.solve(backend, program, Run(Deadline(), max_nodes=20, start=point.astype(float)))
+        assert cold.values is None and not cold.infeasible
+        assert np.rint(warm.values).tolist() == point.tolist()
+        assert not warm.finished and warm.bound <= point.sum()
+
+    @pytest.mark.parametrize("on", [True, False])
+    def test_a_switched_row_holds_only_when_on(self, backend, on):
+        for price, optimum in ((3, 3), (9, 7)):
+            program = Program()
+            amount, switch, escape = (
+                program.add_variable("x", 10),
+                program.add_variable("s"),
+                program.add_variable("e"),
+            )
+            program.add_row([amount], [1], 7, switch=Switch(switch, on, 7))
+            program.add_row([switch, escape], [1 if on else -1, 1], int(on))
+            program.objective = {amount: 1, escape: price}
+            outcome = backends.solve(backend, program, Run(Deadline()))
+            assert (outcome.finished, outcome.bound) == (True, optimum)
+
+    def test_whole_numbers_can_be_infeasible(self, backend):
+        program = Program()
+        program.add_row([program.add_variable("x", 5), program.add_variable("y", 5)], [2, 4], 5, exactly=True)
+        assert backends.solve(backend, program, Run(Deadline())).infeasible
+
+    @pytest.mark.parametrize("seconds", [1e-4, 0.01, 0.2])
+    def test_running_out_of_time_proves_nothing_false(self, backend, seconds):
+        program, point = needle(1)
+        try:
+            outcome = backends.solve(backend, program, Run(Deadline(seconds)))
+        except Stopped:
+            return
+        assert not outcome.finished and outcome.bound <= point.sum()
+
+
+def test_a_bound_a_hair_above_a_whole_number_is_not_rounded_up():
+    assert [whole_bound(bound) for bound in (3.0001, 2.9999, 3.6, math.inf)] == [3, 3, 4, -math.inf]
+
+
+def test_hitting_sets_are_cheapest():
+    for seed in range(150):
+        rng = random.Random(seed)
+        weights = [rng.choice([1, 2, 5, 1000] if seed % 2 else [1]) for _ in range(8)]
+        sets = [frozenset(rng.sample(range(8), rng.randint(1, 3))) for _ in range(rng.randint(1, 12))]
+        hitting = [
+            c for size in range(9) for c in combinations(range(8), size) if all(s & set(c) for s in sets)
+        ]
+        found = cheapest_hitting_set(sets, weights, Deadline())
+        assert all(found & one for one in sets)
+        assert sum(weights[m] for m in found) == min(sum(weights[m] for m in c) for c in hitting)

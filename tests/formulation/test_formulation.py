@@ -1,0 +1,128 @@
+"""Each reduction and cut in models/, on every removal from small random tables."""
+
+import json
+from itertools import product
+
+import highspy
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulehide
+from rulehide.core.deadline import Deadline
+from rulehide.formulation.groups import Groups
+from rulehide.formulation.model import REQUIRED, Model
+from rulehide.search.board import Board
+from rulehide.search.cores.method import CoreMethod
+from rulehide.search.options import Options
+from tests.brute import Definitions, brute_force
+from tests.conftest import ROOT
+from tests.problems import paper_problem, random_problem
+
+
+def removals(model):
+    """Every removal within the budget, with its cost by the definitions."""
+    definitions, table = Definitions(model.problem), model.problem.table
+    for counts in product(*(range(most + 1) for most in model.removable.capacity)):
+        if sum(counts) <= model.problem.budget:
+            removal = np.array(counts, dtype=int)
+            yield removal, definitions.cost(table.positions(model.removable.row_numbers(removal)).tolist())
+
+
+def broken_terms(model, removal):
+    clauses = map(model.complete, model.clauses)
+    return {c.term for c in clauses if all(model.removable.slack(way, removal) < 0 for way in c.alternatives)}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_complete_clauses_give_the_true_cost_and_reach_holds(seed):
+    problem = random_problem(seed, rows=7)
+    model = Model(problem, Deadline())
+    model.add_every_ghost(Deadline())
+    reach, ways = (
+        model.reach(problem.budget),
+        {way for clause in model.clauses for way in clause.alternatives},
+    )
+    for removal, cost in removals(model):
+        broken = broken_terms(model, removal)
+        assert (REQUIRED in broken) == (cost is None)
+        if cost is not None:
+            assert sum(model.weights[term] for term in broken) * problem.cost_unit == cost
+            assert removal.sum() >= reach.fewest_removed
+            assert all(reach.least(w) <= model.removable.slack(w, removal) <= reach.most(w) for w in ways)
+
+
+def test_every_sanitization_pays_for_a_term_of_every_core():
+    checked = 0
+    for seed in range(80):
+        model = Model(random_problem(seed, rows=8), Deadline())
+        CoreMethod(model, Board(), Options()).least_cost(model.problem.budget, Deadline())
+        for removal, cost in removals(model) if model.cores else ():
+            if cost is not None:
+                broken = broken_terms(model, removal)
+                assert all(core.terms & broken for core in model.cores), seed
+                checked += 1
+    assert checked > 100
+
+
+def test_spreading_keeps_totals_and_capacities():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        capacity, roles = rng.integers(1, 10**6, 30), rng.integers(3, size=(2, 30))
+        groups = Groups.merged(capacity, roles)
+        assert len(groups) == len(np.unique(roles, axis=1).T)
+        amounts = rng.integers(groups.capacity + 1)
+        spread = groups.spread(amounts)
+        assert (groups.gather(spread) == amounts).all() and (spread >= 0).all() and (spread <= capacity).all()
+
+
+def solved(path):
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    assert highs.readModel(str(path)) != highspy.HighsStatus.kError
+    highs.run()
+    if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+        return None
+    values = zip(highs.getLp().col_names_, highs.getSolution().col_value, strict=True)
+    return highs.getInfo().objective_function_value, [
+        int(n[4:]) for n, v in values if n[:4] == "keep" and v < 0.5
+    ]
+
+
+@pytest.mark.parametrize("ending", ["lp", "MPS"])
+def test_an_exported_model_has_the_true_optimum(tmp_path, ending):
+    for seed in range(30):
+        problem, path = random_problem(seed), tmp_path / f"model.{ending}"
+        rulehide.export(problem, path)
+        answer, optimum = solved(path.rename(path.with_suffix(f".{ending.lower()}"))), brute_force(problem)
+        assert (answer is None) == (optimum is None), seed
+        if optimum:
+            evaluation = rulehide.evaluate(problem, answer[1])
+            assert answer[0] == pytest.approx(float(optimum[0]), abs=1e-4), seed
+            assert evaluation.valid and evaluation.exact_cost == optimum[0], seed
+
+
+@pytest.mark.parametrize("ending", ["lp", "mps"])
+def test_users_text_stays_a_comment(tmp_path, ending):
+    value = "x\nend\r\nENDATA \\ <script>é"
+    frame = pd.DataFrame({"a": [value, value, value, "y"], "b": list("ppqq"), "c": list("1110")})
+    rule = rulehide.Rule((("a", value),), "c", "1")
+    problem = rulehide.Problem(frame, min_support=2, min_confidence=0.6, sensitive=rule)
+    rulehide.export(problem, tmp_path / f"model.{ending}")
+    assert solved(tmp_path / f"model.{ending}")[0] == brute_force(problem)[0]
+
+
+def test_the_exported_problem_holds_the_rows_and_rules(tmp_path):
+    rulehide.export(paper_problem("A1=1 & A3=1 -> C=0", scope="supporting"), tmp_path / "problem.json")
+    problem = json.loads((tmp_path / "problem.json").read_text())
+    rule = problem["sensitive"][0]
+    rows = zip(problem["row_numbers"], problem["rows"], problem["classes"], strict=True)
+    supporters = [
+        n for n, row, c in rows if c == rule["class"] and all(row[a] == v for a, v in rule["conditions"])
+    ]
+    assert supporters == problem["removable_rows"] == [1, 2, 3]
+
+
+def test_the_example_model_is_current(tmp_path):
+    rulehide.export(rulehide.read_instance(ROOT / "instances/paper/rule3.toml"), tmp_path / "example.lp")
+    assert (tmp_path / "example.lp").read_text().split() == (ROOT / "models/example.lp").read_text().split()

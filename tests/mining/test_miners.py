@@ -1,0 +1,71 @@
+"""The search's miner and the verifier's, against the definition and against mlxtend."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulehide
+from rulehide.core.deadline import Deadline
+from rulehide.mining import mine_candidates, mine_general
+from rulehide.verifier import Verifier
+from rulehide.verifier.recount import Recount
+from tests.brute import Definitions
+from tests.conftest import ROOT
+from tests.outside import interesting_by_mlxtend
+from tests.problems import random_problem
+
+
+def test_both_miners_follow_the_definition():
+    for seed in range(300):
+        problem = random_problem(seed, rows=random.Random(seed).choice([8, 30, 150]))
+        expected = Definitions(problem).before
+        assert {mined.rule for mined in rulehide.mine(problem)} == expected, seed
+        assert set(Verifier(problem).general) == expected, seed
+
+
+def test_large_counts_of_equal_rows_are_counted_exactly():
+    for seed in range(40):
+        table = random_problem(seed, rows=40).table
+        counts = np.random.default_rng(seed).integers(0, 300_000, len(table.patterns))
+        mined = mine_general(table, 100_000, Fraction(3, 5), counts=counts)
+        for rule, (support, opponents) in mined.items():
+            assert support == counts[table.supporting(rule)].sum()
+            assert support + opponents == counts[table.matching(rule.items)].sum()
+        recounted = Recount(table, counts).general_rules(100_000, Fraction(3, 5), None, Deadline())
+        assert {table.name(rule): found for rule, found in mined.items()} == recounted
+
+
+def test_no_removal_makes_a_rule_general_that_is_no_candidate():
+    for seed in range(100):
+        problem = random_problem(seed)
+        definitions, table = Definitions(problem), problem.table
+        candidates = set(map(table.name, mine_candidates(table, 1, problem.max_length, Deadline())))
+        for kept in random.Random(seed).choices(range(1, definitions.everything + 1), k=20):
+            assert definitions.general(kept) <= candidates, seed
+
+
+@pytest.mark.parametrize(("support", "confidence"), [(0.4, 0.5), (0.25, 0.9), (0.3, 0.97)])
+def test_voting_agrees_with_mlxtend(support, confidence):
+    frame = pd.read_csv(ROOT / "instances/voting/voting.csv")
+    interesting = interesting_by_mlxtend(frame, "party", support, confidence)
+    general = {rule for rule in interesting if not any(map(rule.specialises, interesting))}
+    mined = rulehide.mine(frame, min_support=support, min_confidence=confidence)
+    assert {rule.rule: rule.support for rule in mined} == {rule: interesting[rule] for rule in general}
+    if (support, confidence) == (0.4, 0.5):
+        assert (len(general), len(interesting)) == (14, 71)
+
+
+def test_threads_change_nothing():
+    cells = np.random.default_rng(0).integers(4, size=(25_000, 10))
+    table = rulehide.Problem(pd.DataFrame(cells), min_support=1, min_confidence=1).table
+    alone, together = (list(mine_general(table, 100, Fraction(3, 10), threads=n).items()) for n in (1, 2))
+    assert alone == together != []
+
+
+def test_exploding_rules_are_refused_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 60)))
+    with pytest.raises(rulehide.InputError, match=r"min_support.*max_length"):
+        rulehide.mine(frame, min_support=2, min_confidence=0.9)

@@ -1,0 +1,179 @@
+import threading
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import rulehide
+from rulehide import backends
+from rulehide.core.choices import BACKENDS, HEURISTICS
+from rulehide.core.deadline import Deadline
+from rulehide.formulation.model import Core, Model
+from rulehide.search.board import Board
+from rulehide.search.conflict import ConflictSearch
+from rulehide.search.cores.farkas import refuted_rows
+from rulehide.search.cores.scout import Scout
+from rulehide.search.cross_check import CrossCheck
+from rulehide.search.options import Options
+from tests.brute import brute_force
+from tests.conftest import ROOT
+from tests.problems import paper_problem, random_problem, sheet_of
+
+HARD_RULE = "A1=1 & A3=1 -> C=0"
+
+
+def voting(**settings):
+    return rulehide.read_instance(ROOT / "instances/voting/k3.toml", **settings)
+
+
+def dense_voting():
+    """Unproved within a minute."""
+    rules = [
+        "synfuels-cutback=n & superfund-right-to-sue=y & duty-free-exports=n -> party=republican",
+        "religious-groups=n & anti-satellite-ban=y & education-spending=n -> party=democrat",
+        "education-spending=n & duty-free-exports=y -> party=democrat",
+    ]
+    return voting(min_support=0.2, min_confidence=0.9, sensitive=rules)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("heuristic", HEURISTICS)
+def test_the_warm_start_is_a_whole_solution_and_is_never_lost(monkeypatch, backend, heuristic):
+    """tests/backends shows that a solver takes the start that it is given."""
+    calls, solve = [], backends.solve
+    monkeypatch.setattr(backends, "solve", lambda *call: calls.append(call) or solve(*call))
+    alone = rulehide.solve(voting(), solver=f"{heuristic}-removal")
+    result = rulehide.solve(voting(), solver=backend, warm_start=heuristic, tie_break=False)
+    name, program, run = calls[0]
+    assert name == backend
+    assert run.start[program.names.index("removed")] == len(alone.removed_rows)
+    for row in program.linear_rows():
+        total = row.coefficients @ run.start[row.variables]
+        assert total == row.least if row.exactly else total >= row.least
+    assert result.cost <= alone.cost
+
+
+def test_each_heuristic_drops_what_it_says():
+    rows = ["abx"] * 3 + ["acx"] * 2 + ["dcx"] * 4 + ["eey"] * 3
+    problem = rulehide.Problem(sheet_of("ABC", rows), min_support=3, min_confidence=1, sensitive="A=a -> C=x")
+    removed = {name: rulehide.solve(problem, solver=f"{name}-removal").removed_rows for name in HEURISTICS}
+    assert removed["tr-a"] == [1, 2, 3, 4, 5]
+    # B=c has support to spare and the higher counter, while B=b has neither.
+    assert removed["tr-s"] == removed["lsa"] == [1, 4, 5]
+    at_random = {
+        tuple(rulehide.solve(problem, solver="nlsa-removal", seed=s).removed_rows) for s in range(12)
+    }
+    assert len(at_random) > 1 and {len(rows) for rows in at_random} == {3}
+
+
+def test_initial_rows_are_used_if_they_hide_the_rules():
+    problem = paper_problem(HARD_RULE)
+    best = rulehide.solve(problem).removed_rows
+    assert rulehide.solve(problem, solver="tr-a-removal", initial=best).cost == 1
+    ignored = rulehide.solve(problem, initial=[1])
+    assert ignored.cost == 1 and "not used" in ignored.notes[0]
+
+
+@pytest.mark.parametrize("solver", ["auto", *BACKENDS])
+def test_one_thread_and_a_seed_repeat_exactly(solver):
+    runs = [rulehide.solve(voting(support_of="released"), solver=solver, threads=1, seed=7) for _ in range(2)]
+    assert runs[0].stop_reason == "completed" and runs[0].removed_rows == runs[1].removed_rows
+
+
+@pytest.mark.parametrize("solver", ["auto", *BACKENDS])
+def test_at_the_time_limit_the_best_answer_is_honest(solver):
+    problem, threads, seen = dense_voting(), threading.active_count(), []
+    result = rulehide.solve(problem, solver=solver, time_limit=1.5, on_progress=seen.append)
+    assert (result.status, result.stop_reason) == ("feasible", "time_limit")
+    assert result.cost_bound < result.cost and rulehide.verify(problem, result).valid
+    assert seen[-1].cost >= result.cost and threading.active_count() <= threads + 2
+
+
+def test_no_time_gives_no_answer():
+    result = rulehide.solve(voting(), time_limit=0)
+    assert (result.status, result.stop_reason, result.cost, result.released) == (
+        "unknown",
+        "time_limit",
+        None,
+        None,
+    )
+
+
+def test_a_frontier_cut_short_still_has_points():
+    frontier = rulehide.frontier(dense_voting(), time_limit=1)
+    assert not frontier.complete and frontier.points and frontier.points[-1].status == "feasible"
+
+
+def test_the_scouts_answers_and_cores_are_sound(monkeypatch):
+    monkeypatch.setattr("rulehide.search.cores.scout.SECONDS_BEFORE_STARTING", 0)
+    for seed in range(30):
+        problem = random_problem(seed)
+        optimum, model, board = brute_force(problem), Model(problem, Deadline()), Board()
+        if optimum:
+            board.prove(problem.budget, int(optimum[0] / problem.cost_unit))
+            with suppress(rulehide.Stopped):
+                Scout(model, board, Options()).least_cost(problem.budget, Deadline(0.05))
+            check = CrossCheck(model, board, Options())
+            check.run(Deadline())
+            assert check.is_settled()
+
+
+def test_multipliers_that_only_nearly_refute_prove_nothing():
+    matrix, capacity, multipliers = np.array([[3.0], [-3.0]]), np.array([10**7]), np.array([0.1, 0.1 + 1e-17])
+    assert refuted_rows(matrix, np.array([3e6, -3e6]), capacity, multipliers) is None
+    assert refuted_rows(matrix, np.array([3e6, -3e6 - 1]), capacity, multipliers).tolist() == [0, 1]
+
+
+def test_cross_check_turns_a_false_core_or_bound_into_an_error():
+    problem = paper_problem("A3=0 -> C=1")
+    for cores in ([Core(frozenset({0}), problem.budget)], []):
+        model, board = Model(problem, Deadline()), Board()
+        model.cores += cores
+        board.prove(problem.budget, 1)
+        with pytest.raises(rulehide.InternalError):
+            CrossCheck(model, board, Options()).run(Deadline())
+
+
+def test_a_conflict_is_named_and_minimal():
+    problem = paper_problem(["A1=0 -> C=1", HARD_RULE], keep_rows=[1, 3, 9], max_removed=8)
+    result = rulehide.solve(problem)
+    assert result.status == "infeasible"
+    assert result.conflict == (f"hide {HARD_RULE}", "keep row 1 (keep_rows)", "keep row 3 (keep_rows)")
+
+
+def test_random_conflicts_are_minimal_by_brute_force():
+    def conflicts(problem, requirements):
+        settings = {
+            "sensitive": (),
+            "keep_rules": (),
+            "keep_rows": (),
+            "max_removed": None,
+            "hide_below": None,
+        }
+        for _, name, value in requirements:
+            settings[name] = settings[name] + value if isinstance(value, tuple) else value
+        return brute_force(problem.replace(**settings)) is None
+
+    problems = [p for p in map(random_problem, range(150)) if p.scope == "any" and brute_force(p) is None]
+    assert len(problems) > 10
+    for problem in problems:
+        search = ConflictSearch(problem)
+        search.run(Deadline())
+        assert conflicts(problem, search.conflict)
+        assert not any(
+            conflicts(problem, [r for r in search.conflict if r != one]) for one in search.conflict
+        )
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"), [(1, "confirmed"), (2, "refuted"), (0, "unattainable"), (0.5, "unattainable")]
+)
+def test_claims(claim, verdict):
+    judged = rulehide.check_claim(paper_problem(HARD_RULE), claim)
+    assert (judged.verdict, judged.claimed) == (verdict, Fraction(str(claim)))
+    assert verdict != "refuted" or judged.result.cost < claim
+
+
+def test_a_claim_between_bound_and_answer_is_undecided():
+    assert rulehide.check_claim(dense_voting(), 14, time_limit=0.5).verdict == "undecided"
