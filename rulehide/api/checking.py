@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rulehide.api.arguments import limited, require_problem
@@ -103,12 +104,12 @@ def certify(
     if stored.budget is not None:
         problem = problem.replace(max_removed=min(stored.budget, problem.budget))
     if stored.status == "infeasible":
-        return write_certificate(problem, path, target=None, deadline=limit)
+        return write_certificate(problem, Path(path), target=None, deadline=limit)
     evaluation = verify(problem, replace(stored, instance_sha256=None), deadline=limit)
     if not evaluation.valid:
         raise InputError(f"The solution cannot be certified. {evaluation.faults[0]}")
     return write_certificate(
-        problem, path, target=evaluation.exact_cost, removed_rows=stored.removed_rows, deadline=limit
+        problem, Path(path), target=evaluation.exact_cost, removed_rows=stored.removed_rows, deadline=limit
     )
 
 
@@ -169,7 +170,7 @@ def _with_certificate(
     from rulehide.checker import Rejected, check_certificate
 
     try:
-        certified = check_certificate(problem, path, deadline)
+        certified = check_certificate(problem, Path(path), deadline)
     except Rejected as rejection:
         return _with_faults(evaluation, [f"The certificate is rejected: {rejection}"])
     evaluation = replace(evaluation, certified_bound=certified)

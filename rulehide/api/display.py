@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rulehide.core import result
@@ -43,7 +44,7 @@ class Result(_Tabular, result.Result):
     def write_report(self, path: PathLike) -> None:
         from rulehide.reports.html import write_report
 
-        write_report(self, path)
+        write_report(self, Path(path))
 
 
 class Frontier(_Tabular, result.Frontier):

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from rulehide.api.arguments import limited, require_problem
 from rulehide.api.display import ClaimVerdict, Evaluation, Frontier, Result, shown
@@ -104,7 +105,7 @@ def _certified(result: plain.Result, path: PathLike, deadline: Deadline) -> plai
     if result.stop_reason != "interrupted":
         with suppress(Stopped):
             certified = write_certificate(
-                result.problem, path, target=target, removed_rows=result.removed_rows, deadline=deadline
+                result.problem, Path(path), target=target, removed_rows=result.removed_rows, deadline=deadline
             )
     spent = time.monotonic() - began
     seconds = {**result.seconds, "certificate": spent, "total": result.seconds["total"] + spent}

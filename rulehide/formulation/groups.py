@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Groups:
 
     @classmethod
     def merged(cls, capacity: Ints, roles: Iterable[Ints]) -> Groups:
-        return cls(np.zeros(len(capacity), dtype=np.int64), capacity).split(roles)[0]
+        return cls(np.zeros(len(capacity), dtype=np.int64), capacity).split(roles)
 
     @classmethod
     def unmerged(cls, capacity: Ints) -> Groups:
@@ -31,13 +31,9 @@ class Groups:
     def __len__(self) -> int:
         return len(self.capacity)
 
-    def split(self, roles: Iterable[Ints]) -> tuple[Groups, Ints]:
-        """Finer groups, in which old numbers stay; and for each new group, the old one that it came from."""
-        group_of = self.group_of
-        for role in roles:
-            group_of = _split(group_of, role)
-        finer = Groups(group_of, self._member_capacity)
-        return finer, self.group_of[finer.examples[len(self) :]]
+    def split(self, roles: Iterable[Ints]) -> Groups:
+        """Finer groups, within each of which every role is the same. Old groups keep their numbers."""
+        return Groups(reduce(_split, roles, self.group_of), self._member_capacity)
 
     def gather(self, amounts: Ints) -> Ints:
         return np.bincount(self.group_of, weights=amounts, minlength=len(self)).astype(np.int64)
@@ -70,4 +66,5 @@ def _split(group_of: Ints, roles: Ints) -> Ints:
     new_cells = np.flatnonzero(present)
     number = np.repeat(np.arange(count), 3)
     number[new_cells] = count + np.arange(len(new_cells))
-    return number[cells]
+    finer: Ints = number[cells]
+    return finer

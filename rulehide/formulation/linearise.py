@@ -83,7 +83,7 @@ class Linearised:
 
     def choices(self, values: Floats) -> list[Clause]:
         """For each clause that the solution does not pay for, the alternative that it relies on."""
-        chosen = {}
+        chosen: dict[Clause, None] = {}
         for clause in self.clauses:
             if clause.term == REQUIRED or values[self._paid[clause.term]] < 0.5:
                 relied_on = [way for way in clause.alternatives if self._is_chosen(way, clause, values)]

@@ -59,6 +59,7 @@ class Model:
         self._rule_weights = {table.code(rule): weight for rule, weight in problem.rule_weights.items()}
         self._survivors: dict[CodedRule, int] = {}
         self._ghosts: set[CodedRule] = set()
+        self._has_every_ghost = False
         self._written: set[Clause] = set()
         self._lock = RLock()
         for rule in self._protected:
@@ -93,10 +94,11 @@ class Model:
 
     def add_every_ghost(self, deadline: Deadline) -> None:
         """Makes the model exact (R1)."""
-        candidates = self.candidates(deadline)
+        candidates = [] if self._has_every_ghost else self.candidates(deadline)
         self._add_ghosts(
             (r for r in candidates if r not in self.general and not self._is_buried(r)), deadline
         )
+        self._has_every_ghost = True
 
     def candidates(self, deadline: Deadline) -> list[CodedRule]:
         """(R1) Every rule that some release could have as general, shortest first."""

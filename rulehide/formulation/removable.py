@@ -94,7 +94,8 @@ class Removable:
 
 def usage(inequality: Inequality) -> Ints:
     """The slack that one removed row uses up, by its role."""
-    return np.array([0, inequality.per_supporter, inequality.per_opponent]) + inequality.per_row
+    _, per_supporter, per_opponent, per_row, _ = inequality
+    return np.array([per_row, per_row + per_supporter, per_row + per_opponent])
 
 
 class _PatternSets:

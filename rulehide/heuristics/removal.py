@@ -76,7 +76,7 @@ class _Dropper:
             self._deadline.check()
             left = self.left[candidates]
             score = np.where(left > 0, served + scores(places, counts) / 2, -1)
-            places = np.argsort(-score, kind="stable")[:batch] if batch > 1 else score.argmax(keepdims=True)
+            places = np.argsort(-score, kind="stable")[:batch] if batch > 1 else np.array([score.argmax()])
             counts = np.diff(np.minimum(np.cumsum(left[places]), min(batch, needed)), prepend=0)
             self.drop(candidates[places], counts)
             needed -= int(counts.sum())

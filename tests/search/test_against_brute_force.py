@@ -45,6 +45,14 @@ def test_no_technique_changes_the_optimum(solver, technique):
         assert_optimal(seed, solver=solver, warm_start="none", without=[technique])
 
 
+def test_mixed_groups_change_no_optimum(monkeypatch):
+    """Only wide tables get them, so the limits are lowered."""
+    monkeypatch.setattr("rulehide.search.cores.columns.MAX_PATTERNS_TO_TELL_APART", 0)
+    monkeypatch.setattr("rulehide.search.cores.columns.FIRST_MIXED_GROUPS", 1)
+    for seed in range(SEEDS):
+        assert_optimal(seed, warm_start="none")
+
+
 @pytest.mark.parametrize("solver", ["cpsat", "cbc"])
 def test_textbook_model_equals_brute_force(solver):
     for seed in range(SEEDS // 4):

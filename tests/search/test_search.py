@@ -12,7 +12,7 @@ from rulehide.core.deadline import Deadline
 from rulehide.formulation.model import Core, Model
 from rulehide.search.board import Board
 from rulehide.search.conflict import ConflictSearch
-from rulehide.search.cores.farkas import refuted_rows
+from rulehide.search.cores.farkas import System
 from rulehide.search.cores.scout import Scout
 from rulehide.search.cross_check import CrossCheck
 from rulehide.search.options import Options
@@ -120,9 +120,9 @@ def test_the_scouts_answers_and_cores_are_sound(monkeypatch):
 
 
 def test_multipliers_that_only_nearly_refute_prove_nothing():
-    matrix, capacity, multipliers = np.array([[3.0], [-3.0]]), np.array([10**7]), np.array([0.1, 0.1 + 1e-17])
-    assert refuted_rows(matrix, np.array([3e6, -3e6]), capacity, multipliers) is None
-    assert refuted_rows(matrix, np.array([3e6, -3e6 - 1]), capacity, multipliers).tolist() == [0, 1]
+    matrix, capacity, weights = np.array([[3.0], [-3.0]]), np.array([10**7]), np.array([0.1, 0.1 + 1e-16])
+    assert not System(matrix, np.array([3e7, -3e7]), capacity).is_refuted_by(weights)
+    assert System(matrix, np.array([3e6, -3e6 - 1]), capacity).is_refuted_by(weights)
 
 
 def test_cross_check_turns_a_false_core_or_bound_into_an_error():

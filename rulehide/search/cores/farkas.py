@@ -1,5 +1,7 @@
 """Proofs that some inequalities have no common solution, even in fractions of rows."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from rulehide.backends.simplex import Simplex
@@ -25,47 +27,53 @@ class System:
     def holds_at(self, counts: Ints) -> bool:
         return bool((self.matrix @ counts <= self.limits).all())
 
-    def merged(self, rows: Ints) -> tuple["System", Groups]:
-        """These rows alone, with the columns that they cannot tell apart merged."""
-        # A row has at most three different entries.
-        matrix = self.matrix[rows]
-        ranks = (matrix > matrix.min(axis=1, keepdims=True)) * (
-            1 + (matrix == matrix.max(axis=1, keepdims=True))
+    def only(self, rows: Ints) -> System:
+        return System(self.matrix[rows], self.limits[rows], self.capacity)
+
+    def merged(self) -> System:
+        """Equal columns as one. A row has at most three different entries."""
+        matrix = self.matrix
+        least, most = (
+            matrix.min(axis=1, keepdims=True, initial=np.inf),
+            matrix.max(axis=1, keepdims=True, initial=-np.inf),
         )
-        groups = Groups.merged(self.capacity, ranks)
-        return System(matrix[:, groups.examples], self.limits[rows], groups.capacity), groups
+        groups = Groups.merged(self.capacity, (matrix > least).astype(np.int8) + (matrix == most))
+        return System(matrix[:, groups.examples], self.limits, groups.capacity)
+
+    def simplex(self) -> Simplex:
+        simplex, scale = Simplex(self.capacity.astype(float)), self.scale
+        simplex.add_rows(self.matrix / scale[:, None], self.limits / scale)
+        return simplex
+
+    def is_refuted_by(self, weights: Floats) -> bool:
+        """(C1) Whether the rows, added up with these non-negative weights, hold for no x."""
+        gap = np.minimum(weights @ self.matrix, 0) @ self.capacity - weights @ self.limits
+        # A bound on the rounding error of the line above, so that the verdict is exact.
+        size = weights @ (np.abs(self.matrix) @ self.capacity + np.abs(self.limits))
+        return bool(gap > 2 * (sum(self.matrix.shape) + 4) * np.finfo(float).eps * size)
 
 
-def refuted_rows(matrix: Floats, limits: Floats, capacity: Ints, multipliers: Floats) -> Ints | None:
-    """(C1) The rows that these multipliers prove to conflict, or None when they prove nothing."""
-    rows = np.flatnonzero(multipliers > NEGLIGIBLE * multipliers.max(initial=0))
-    weights, matrix, limits = multipliers[rows], matrix[rows], limits[rows]
-    gap = np.minimum(weights @ matrix, 0) @ capacity - weights @ limits
-    # A bound on the rounding error of the line above, so that the verdict is exact.
-    size = weights @ (np.abs(matrix) @ capacity + np.abs(limits))
-    error = 2 * (len(rows) + len(capacity) + 4) * np.finfo(float).eps * size
-    return rows if gap > error else None
+def support_of(multipliers: Floats) -> Ints:
+    return np.flatnonzero(multipliers > NEGLIGIBLE * multipliers.max(initial=0))
 
 
-def shrink_conflict(system: System, removable_first: Ints, deadline: Deadline) -> Ints:
-    """Of a system that has no solution, rows that have none either. Tries to do without the given ones."""
-    scale = system.scale
-    simplex = Simplex(system.capacity.astype(float))
-    simplex.add_rows(system.matrix / scale[:, None], system.limits / scale)
+def shrink_conflict(system: System, doubtful: list[int], deadline: Deadline) -> Ints:
+    """Of a system that has no solution, rows that have none either. Tries to do without the doubtful ones."""
+    simplex, scale = system.simplex(), system.scale
     needed = np.ones(len(scale), dtype=bool)
-    for row in removable_first.tolist():
+    for row in doubtful:
         if not needed[row]:
             continue
         simplex.set_limit(row, np.inf)
-        smaller = None
+        needed[row] = False
         if simplex.solve(deadline) is None:
-            multipliers = simplex.multipliers() / scale * needed
-            multipliers[row] = 0
-            smaller = refuted_rows(system.matrix, system.limits, system.capacity, multipliers)
-        if smaller is None:
-            simplex.set_limit(row, system.limits[row] / scale[row])
-            continue
-        for spare in set(np.flatnonzero(needed).tolist()) - set(smaller.tolist()):
-            simplex.set_limit(spare, np.inf)
-            needed[spare] = False
+            multipliers = simplex.multipliers() * needed
+            smaller = support_of(multipliers)
+            if system.only(smaller).is_refuted_by((multipliers / scale)[smaller]):
+                for spare in set(np.flatnonzero(needed).tolist()) - set(smaller.tolist()):
+                    simplex.set_limit(spare, np.inf)
+                    needed[spare] = False
+                continue
+        simplex.set_limit(row, system.limits[row] / scale[row])
+        needed[row] = True
     return np.flatnonzero(needed)

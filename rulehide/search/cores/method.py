@@ -19,6 +19,7 @@ class CoreMethod:
 
     def __init__(self, model: Model, board: Board, options: Options) -> None:
         self._model, self._board = model, board
+        self._options = options
         self._diver = Diver(model, board, options)
         self._cheapest: set[int] = set()
         self._cores_met = 0
@@ -32,6 +33,8 @@ class CoreMethod:
 
     def _settle(self, budget: int, ceiling: float, deadline: Deadline) -> None:
         """Until the least cost within the budget is proved, or shown to be at least `ceiling`."""
+        if not self._options.uses("lazy-ghosts"):
+            self._model.add_every_ghost(deadline)
         patience = 1
         while self._board.bound(budget) < min(ceiling, self._board.best_cost(budget)):
             if len(self._model.cores) > self._cores_met:

@@ -72,7 +72,7 @@ class Oracle:
     def check(
         self, paid: set[int], to_beat: float, effort: Effort, deadline: Deadline
     ) -> Refuted | Undecided | None:
-        """None when they can be zero, or nearly. An answer that costs less than `to_beat` goes to the board."""
+        """None when they can be zero, or nearly. Answers cheaper than `to_beat` go to the board."""
         terms, idle = self._breaches.terms, self._polytope.idle()
         self._chosen = {n: way for n, way in self._chosen.items() if terms[n] not in paid and way not in idle}
         self._trouble.clear()
@@ -98,7 +98,7 @@ class Oracle:
         self, paid: set[int], to_beat: float, effort: Effort, deadline: Deadline
     ) -> bool | None:
         """True when the check is over, False when it has more to go on, and None when effort runs out."""
-        rounded = self._polytope.rounded(self._certain)
+        rounded = self._polytope.rounded(self._certain, deadline)
         settled = self._try(rounded.removal, paid, to_beat, deadline)
         if settled is not None:
             return settled

@@ -8,10 +8,10 @@ import numpy as np
 from rulehide.backends.simplex import Simplex
 from rulehide.core.arrays import Floats, Ints
 from rulehide.core.deadline import Deadline
-from rulehide.formulation.groups import Groups
 from rulehide.formulation.inequalities import Inequality
 from rulehide.formulation.removable import Removable, usage
-from rulehide.search.cores.farkas import System, refuted_rows, shrink_conflict
+from rulehide.search.cores.columns import Columns, usages
+from rulehide.search.cores.farkas import System, shrink_conflict, support_of
 from rulehide.search.cores.rounding import round_by_steps
 from rulehide.search.options import Options
 
@@ -20,6 +20,8 @@ Conflict = list[Inequality]
 SPARE_ROWS = 12
 ROOM_TO_SPARE = 2
 ROUNDING_STEPS = 60
+MAX_COLUMNS = 5_000
+"""Past this, mixed groups are made afresh, and a conflict is not shrunk."""
 
 
 class Rounded(NamedTuple):
@@ -29,18 +31,22 @@ class Rounded(NamedTuple):
 
 
 class Polytope:
-    """A linear program with a column for each group of rows that its own inequalities cannot tell apart."""
+    """A linear program with a column for each group of rows that its own inequalities do not tell apart."""
 
     def __init__(self, removable: Removable, options: Options) -> None:
-        self._removable = removable
-        self._options = options
-        self._start_afresh([])
+        self._removable, self._options = removable, options
+        self._point: Floats | None = None
+        self._rng = np.random.default_rng(options.seed)
+        self._load(self._fresh_columns([]), [])
 
     def require(self, inequalities: Collection[Inequality]) -> None:
         """From now on, these and no others."""
-        if sum(old not in inequalities for old in self._rows) > SPARE_ROWS + len(inequalities) // 2:
-            self._start_afresh(list(inequalities))
-        self._add([new for new in inequalities if new not in self._rows])
+        cluttered = sum(old not in inequalities for old in self._rows) > SPARE_ROWS + len(inequalities) // 2
+        if cluttered or (self._columns.mixed and len(self._columns.groups) > MAX_COLUMNS):
+            self._load(self._fresh_columns(list(inequalities)), list(inequalities))
+        if new := [way for way in inequalities if way not in self._rows]:
+            self._split_for(new)
+            self._append(new)
         for inequality, row in self._rows.items():
             if (required := inequality in inequalities) != self._active[row]:
                 self._active[row] = required
@@ -51,21 +57,20 @@ class Polytope:
 
         A conflict is made small, though not in inequalities that are `free`.
         """
-        self._point = self._simplex.solve(deadline)
-        capacity = self._groups.capacity
-        if self._point is not None:
-            return self._groups.spread(np.rint(self._point).astype(np.int64).clip(0, capacity))
-        multipliers = self._simplex.multipliers() / self._scale * self._active
-        rows = refuted_rows(self._matrix, self._limits, capacity, multipliers)
-        if rows is None:
-            return None
-        inequalities = list(self._rows)
-        costly = np.array([at for at, row in enumerate(rows) if inequalities[row] not in free], dtype=int)
-        if len(costly) > 1 and self._options.uses("small-lemmas"):
-            weakest_first = costly[np.argsort((multipliers * self._scale)[rows[costly]], kind="stable")]
-            part = System(self._matrix, self._limits, capacity).merged(rows)[0]
-            rows = rows[shrink_conflict(part, weakest_first, deadline)]
-        return [inequalities[row] for row in rows]
+        while (point := self._simplex.solve(deadline)) is None:
+            self._point = None
+            multipliers = self._simplex.multipliers() * self._active
+            rows, inequalities = support_of(multipliers), list(self._rows)
+            suspects, weights = [inequalities[row] for row in rows], (multipliers / self._scale)[rows]
+            system = self._exact_system(rows, suspects)
+            if system.is_refuted_by(weights):
+                return self._shrunk(system, suspects, multipliers[rows], free, deadline)
+            finer = self._columns.refined(weights @ system.matrix) if self._columns.mixed else None
+            if finer is None:
+                return None
+            self._load(finer, self._required())
+        self._point = point
+        return self._spread(point)
 
     def idle(self) -> set[Inequality]:
         """After `solve`: those that its point meets with room to spare."""
@@ -74,53 +79,91 @@ class Polytope:
         room = (self._limits - self._matrix @ self._point) / self._scale
         return {inequality for inequality, row in self._rows.items() if room[row] > ROOM_TO_SPARE}
 
-    def rounded(self, firm: Container[Inequality]) -> Rounded:
+    def rounded(self, firm: Container[Inequality], deadline: Deadline) -> Rounded:
         """After `solve`: a removal near its point that meets most inequalities, the `firm` ones first."""
-        system = System(self._matrix[self._active], self._limits[self._active], self._groups.capacity)
-        inequalities = [inequality for inequality, row in self._rows.items() if self._active[row]]
+        groups, required = self._columns.groups, self._required()
+        point = np.zeros(len(groups)) if self._point is None else self._point
+        system = System(self._matrix[self._active], self._limits[self._active], groups.capacity)
+        if self._columns.mixed:
+            # Means hold only roughly, so a sample of single patterns makes up the difference.
+            removal = self._spread(point)
+            sample = self._rng.permutation(len(removal))[: MAX_COLUMNS // 2]
+            point, removal[sample] = removal[sample].astype(float), 0
+            limits = np.array([self._removable.slack(way, removal) for way in required], dtype=float)
+            system = System(
+                usages(self._removable, required, sample), limits, self._removable.capacity[sample]
+            )
+            point = point if (better := system.simplex().solve(deadline)) is None else better
         steps = ROUNDING_STEPS if self._options.uses("rounding") else 0
-        point = np.zeros(len(self._groups)) if self._point is None else self._point
-        counts, strain = round_by_steps(system, point, np.array([way in firm for way in inequalities]), steps)
-        by_strain = [inequalities[row] for row in np.argsort(-strain, kind="stable")]
-        return Rounded(self._groups.spread(counts), system.holds_at(counts), by_strain)
-
-    def _start_afresh(self, inequalities: list[Inequality]) -> None:
-        capacity = self._removable.capacity
-        roles = (self._removable.roles(inequality.rule) for inequality in inequalities)
-        self._groups = (
-            Groups.merged(capacity, roles) if self._options.uses("merging") else Groups.unmerged(capacity)
+        counts, strain = round_by_steps(system, point, np.array([way in firm for way in required]), steps)
+        if self._columns.mixed:
+            removal[sample] = counts
+        else:
+            removal = groups.spread(counts)
+        return Rounded(
+            removal, system.holds_at(counts), [required[row] for row in np.argsort(-strain, kind="stable")]
         )
-        self._simplex = Simplex(self._groups.capacity.astype(float))
+
+    def _required(self) -> list[Inequality]:
+        return [inequality for inequality, row in self._rows.items() if self._active[row]]
+
+    def _spread(self, point: Floats) -> Ints:
+        groups = self._columns.groups
+        return groups.spread(np.rint(point).astype(np.int64).clip(0, groups.capacity))
+
+    def _exact_system(self, rows: Ints, inequalities: list[Inequality]) -> System:
+        if self._columns.mixed:
+            return System(
+                usages(self._removable, inequalities, slice(None)),
+                self._limits[rows],
+                self._removable.capacity,
+            )
+        return System(self._matrix[rows], self._limits[rows], self._columns.groups.capacity)
+
+    def _shrunk(
+        self,
+        system: System,
+        conflict: Conflict,
+        strength: Floats,
+        free: Container[Inequality],
+        deadline: Deadline,
+    ) -> Conflict:
+        weakest_first = [
+            row for row in np.argsort(strength, kind="stable").tolist() if conflict[row] not in free
+        ]
+        if len(weakest_first) < 2 or not self._options.uses("small-lemmas"):
+            return conflict
+        if len((system := system.merged()).capacity) > MAX_COLUMNS:
+            return conflict
+        return [conflict[row] for row in shrink_conflict(system, weakest_first, deadline)]
+
+    def _fresh_columns(self, inequalities: list[Inequality]) -> Columns:
+        return Columns.first(self._removable, self._options.uses("merging")).split_for(inequalities)
+
+    def _load(self, columns: Columns, inequalities: list[Inequality]) -> None:
+        self._columns = columns
+        self._simplex = Simplex(columns.groups.capacity.astype(float))
         self._rows: dict[Inequality, int] = {}
-        self._matrix = np.zeros((0, len(self._groups)))
+        self._matrix = np.zeros((0, len(columns.groups)))
         self._limits, self._scale = np.zeros(0), np.zeros(0)
         self._active = np.zeros(0, dtype=bool)
-        self._point: Floats | None = None
+        self._point = None
         self._append(inequalities)
 
-    def _add(self, inequalities: list[Inequality]) -> None:
-        if not inequalities:
-            return
-        old_capacity = self._groups.capacity
-        self._groups, parents = self._groups.split(self._removable.roles(new.rule) for new in inequalities)
-        if len(parents):
-            capacity = self._groups.capacity.astype(float)
-            shrunk = np.flatnonzero(capacity[: len(old_capacity)] < old_capacity)
+    def _split_for(self, inequalities: list[Inequality]) -> None:
+        old, self._point = self._columns.groups, None
+        self._columns = self._columns.split_for(inequalities)
+        groups = self._columns.groups
+        if len(groups) > len(old):
+            capacity, parents = groups.capacity.astype(float), old.group_of[groups.examples[len(old) :]]
+            shrunk = np.flatnonzero(capacity[: len(old)] < old.capacity)
             self._simplex.set_capacity(shrunk, capacity[shrunk])
-            self._simplex.add_columns(
-                self._matrix[:, parents] / self._scale[:, None], capacity[len(old_capacity) :]
-            )
+            self._simplex.add_columns(self._matrix[:, parents] / self._scale[:, None], capacity[len(old) :])
             self._matrix = np.hstack((self._matrix, self._matrix[:, parents]))
-        self._append(inequalities)
 
     def _append(self, inequalities: list[Inequality]) -> None:
-        if not inequalities:
-            return
-        removable, examples = self._removable, self._groups.examples
-        matrix = np.array(
-            [usage(new)[removable.roles(new.rule)[examples]] for new in inequalities], dtype=float
-        )
-        limits = np.array([removable.slack(new) for new in inequalities], dtype=float)
+        matrix = self._columns.matrix(inequalities)
+        limits = np.array([self._removable.slack(new) for new in inequalities], dtype=float)
         scale = np.array([np.abs(usage(new)).max(initial=1) for new in inequalities], dtype=float)
         self._simplex.add_rows(matrix / scale[:, None], limits / scale)
         self._rows.update((new, row) for row, new in enumerate(inequalities, start=len(self._rows)))
