@@ -176,5 +176,6 @@ bin
  holds18
  ghost10
 gen
+ removed
 semi
 end

@@ -19,6 +19,8 @@ SHARE_OF_TIME = 0.9
 
 
 def solve(program: Program, run: Run) -> Outcome:
+    if not all(program.integer[variable] for variable in program.objective):
+        raise InternalError("CBC can miss the optimum of an objective that is not whole.")
     with TemporaryDirectory(prefix="rulehide-") as name:
         folder = Path(name)
         write_model(program, folder / "model.mps")

@@ -47,7 +47,7 @@ class Program:
     upper: list[int] = field(default_factory=list)
     integer: list[bool] = field(default_factory=list)
     objective: dict[int, int] = field(default_factory=dict)
-    """Never has a constant, which CBC would leave out of its bound."""
+    """Only integer variables, and no constant: CBC may assume whole steps, and omits a constant."""
     rows: list[Row] = field(default_factory=list)
     nonzeros: int = 0
 

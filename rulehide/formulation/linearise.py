@@ -144,7 +144,7 @@ class Linearised:
         for name, capacity in zip(names, self._capacity.tolist(), strict=True):
             self.program.add_variable(name, capacity, integer=whole_counts)
         total = int(self._capacity.sum())
-        self._removed = self.program.add_variable("removed", total, integer=False)
+        self._removed = self.program.add_variable("removed", total)
         self.program.add_row(np.arange(len(names) + 1), [1] * (len(names) + 1), total, exactly=True)
 
     def _sum(self, rule: CodedRule, role: int) -> int:

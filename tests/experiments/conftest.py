@@ -34,6 +34,8 @@ def folder(tmp_path, monkeypatch, request):
     (tmp_path / "paper.csv").write_text(PAPER)
     (tmp_path / "paper.toml").write_text(INSTANCE)
     monkeypatch.chdir(tmp_path)
+    # A process that a test kills cannot clear up.
+    monkeypatch.setenv("TMPDIR", str(request.getfixturevalue("tmp_path_factory").mktemp("scratch")))
     return tmp_path
 
 

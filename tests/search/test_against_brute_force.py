@@ -45,6 +45,10 @@ def test_no_technique_changes_the_optimum(solver, technique):
         assert_optimal(seed, solver=solver, warm_start="none", without=[technique])
 
 
+def test_cbc_does_not_prune_by_whole_steps_from_a_fractional_answer():
+    assert_optimal(415, solver="cbc", warm_start="none")
+
+
 def test_mixed_groups_change_no_optimum(monkeypatch):
     """Only wide tables get them, so the limits are lowered."""
     monkeypatch.setattr("rulehide.search.cores.columns.MAX_PATTERNS_TO_TELL_APART", 0)

@@ -12,6 +12,7 @@ from rulehide.search.options import Options
 
 CONFLICTS = 30
 NODES = 150
+MAX_PATIENCE = 2**30
 
 
 class CoreMethod:
@@ -44,7 +45,7 @@ class CoreMethod:
             decisive = Effort(CONFLICTS * patience, NODES * patience)
             self._diver.dive(self._cheapest, budget, ceiling, decisive, Effort(CONFLICTS), deadline)
             if len(self._model.cores) == self._cores_met:
-                patience *= 2
+                patience = min(2 * patience, MAX_PATIENCE)
 
     def _meet_cores(self, budget: int, deadline: Deadline) -> None:
         cores, weights = [core.terms for core in self._model.cores[:]], self._model.weights
