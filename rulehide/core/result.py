@@ -12,7 +12,7 @@ import numpy as np
 
 from rulehide.core.arrays import Ints
 from rulehide.core.problem import Problem
-from rulehide.core.rule import Counts, Rule
+from rulehide.core.rule import ComparedRule, Rule
 from rulehide.core.thresholds import plain
 
 if TYPE_CHECKING:
@@ -34,21 +34,11 @@ Reason = Literal[
 
 
 @dataclass(frozen=True)
-class RuleChange:
-    """One rule before and after the removal. A hidden rule comes back at a threshold of `after.support`."""
+class RuleChange(ComparedRule):
+    """A hidden rule comes back at a threshold of `after.support`."""
 
-    rule: Rule
-    before: Counts
-    after: Counts
     reason: Reason
     related: Rule | None = None
-
-    @property
-    def text(self) -> str:
-        return self.rule.text
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True)

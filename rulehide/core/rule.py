@@ -64,10 +64,8 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MinedRule:
+class _AboutRule:
     rule: Rule
-    support: int
-    confidence: float
 
     @property
     def text(self) -> str:
@@ -75,3 +73,17 @@ class MinedRule:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class MinedRule(_AboutRule):
+    support: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class ComparedRule(_AboutRule):
+    """One rule, counted in the original table and in the released one."""
+
+    before: Counts
+    after: Counts

@@ -15,7 +15,8 @@ from rulehide.core.table import Table
 from rulehide.formulation.amounts import Amounts, pack
 from rulehide.formulation.inequalities import Inequality
 
-BYSTANDER, SUPPORTER, OPPONENT = range(3)
+SUPPORTER, OPPONENT = 1, 2
+"""A row's role towards a rule. A bystander's is 0."""
 
 
 class Cover(NamedTuple):
@@ -55,7 +56,7 @@ class Removable:
         return self._covers[rule]
 
     def roles(self, rule: CodedRule) -> Ints:
-        """BYSTANDER, SUPPORTER or OPPONENT, for each removable pattern."""
+        """The role of each removable pattern."""
         sides = np.unpackbits(self.cover(rule).bits.view(np.uint8), axis=1, count=len(self.patterns))
         roles: Ints = (sides[0] * SUPPORTER + sides[1] * OPPONENT).view(np.int8)
         return roles

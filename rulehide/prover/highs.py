@@ -3,6 +3,7 @@
 import highspy
 import numpy as np
 
+from rulehide.backends.highs import new_highs
 from rulehide.core.arrays import Floats
 from rulehide.core.deadline import Deadline
 
@@ -14,12 +15,8 @@ class Stuck(Exception):
 
 
 def new_program(costs: Floats, upper: Floats) -> highspy.Highs:
-    program = highspy.Highs()  # type: ignore[no-untyped-call]
-    program.setOptionValue("output_flag", False)
-    program.setOptionValue("threads", 1)
     # Presolve would discard the basis, and with it the ray of an infeasible program.
-    program.setOptionValue("presolve", "off")
-    program.setOptionValue("simplex_scale_strategy", 0)
+    program: highspy.Highs = new_highs(presolve="off", simplex_scale_strategy=0)
     add_columns(program, costs, upper)
     return program
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rulehide.core.rule import Counts, Rule
-from rulehide.reconstruction.result import ComparedRule, Reconstruction
+from rulehide.core.rule import ComparedRule, Counts, Rule
+from rulehide.reconstruction.result import Reconstruction
 from rulehide.reconstruction.rule_list import RuleList
 
 

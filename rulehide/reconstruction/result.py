@@ -7,29 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rulehide.core.rule import Counts, Rule
+from rulehide.core.rule import ComparedRule, Rule
 from rulehide.core.sheet import Sheet
 from rulehide.reconstruction.assembly import Assembly
 from rulehide.reconstruction.rule_list import RuleList, count_rule
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class ComparedRule:
-    """One rule, counted in the original table and in the output."""
-
-    rule: Rule
-    before: Counts
-    after: Counts
-
-    @property
-    def text(self) -> str:
-        return self.rule.text
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True)
