@@ -7,6 +7,11 @@ from rulehide.formats.solution import read_solution
 from tests.conftest import ROOT
 
 INSTANCES = sorted(path for path in ROOT.glob("instances/*/*.toml") if path.parent.name != "studies")
+ONLY_BOUNDED = {
+    "dense-chess-s20-c80-k3-any",
+    "dense-chess-s20-c80-k3-supporting",
+    "dense-voting-s20-c90-k3-any",
+}
 
 
 @pytest.mark.parametrize("path", INSTANCES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -18,8 +23,9 @@ def test_solution_and_certificate(request, path):
     stored = read_solution(path.with_suffix(".solution.json"))
     checked = rulehide.verify(problem, stored, certificate=path.with_suffix(".cert"))
     assert checked.valid and stored.instance_sha256 == problem.sha256
-    assert (checked.optimality == "certified") == (stored.status == "optimal")
-    if stored.status == "optimal" and (stored.cost < 20):
+    assert (checked.optimality == "certified") == (path.stem not in ONLY_BOUNDED)
+    assert checked.certified_bound.bound > 0 or stored.cost == 0
+    if path.stem not in ONLY_BOUNDED:
         result = rulehide.solve(problem)
         assert (result.status, result.cost, result.removed_bound) == (
             "optimal",
