@@ -95,7 +95,8 @@ class Table:
         return matches
 
     def supporting(self, rule: CodedRule) -> Bools:
-        return np.logical_and(self.matching(rule.items), self.labels == rule.label)
+        own: Bools = self.labels == rule.label
+        return self.matching(rule.items) & own
 
     def positions(self, row_numbers: Iterable[int] | Ints) -> Ints:
         """The distinct, ascending 0-based places in D of these rows. Rows set aside have none."""

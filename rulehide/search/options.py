@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rulehide.core.choices import SOLVERS, TECHNIQUES, WARM_STARTS
+from rulehide.core.choices import HEURISTICS, SOLVERS, TECHNIQUES, WARM_STARTS
 from rulehide.core.errors import InputError, require_choice
 from rulehide.core.thresholds import read_whole
 
@@ -49,7 +49,8 @@ class Options:
     def recorded(self) -> dict[str, object]:
         """What a solution file needs, beside the solver's name, to repeat the run."""
         settings = {name: value for name, value in vars(self).items() if name != "solver"}
-        return {**settings, "without": sorted(self.without)}
+        start = f"{self.warm_start}-removal" if self.warm_start in HEURISTICS else self.warm_start
+        return {**settings, "warm_start": start, "without": sorted(self.without)}
 
     def uses(self, technique: str) -> bool:
         return technique not in self.without

@@ -165,3 +165,14 @@ def test_values_cannot_write_on_the_terminal(run, folder):
     ran = run("solve odd.csv --min-support 2 --min-confidence 1 --hide 'a=[red]\x1b[2J:smile: -> c=x'")
     assert "a=[red]\\x1b[2J:smile: -> c=x" in ran.out
     assert "\x1b" not in ran.out + ran.err + run("mine odd.csv --min-support 2 --min-confidence 1").out
+
+
+@pytest.mark.parametrize(
+    "flags", ["--cross-check", "--textbook --solver cbc", "--without cores", "--no-tie-break"]
+)
+def test_search_flags_keep_the_optimum(run, flags):
+    answer = run(f"solve paper.toml --json {flags}").json
+    assert (answer["status"], answer["cost"]) == ("optimal", 1)
+    assert bool(answer["solver"]["without"]) == ("--textbook" in flags or "--without" in flags)
+    assert ("cross_check" in answer["seconds"]) == ("--cross-check" in flags)
+    assert flags != "--no-tie-break" or "tie_break" not in answer["seconds"]

@@ -52,6 +52,7 @@ def test_the_warm_start_is_a_whole_solution_and_is_never_lost(monkeypatch, backe
         total = row.coefficients @ run.start[row.variables]
         assert total == row.least if row.exactly else total >= row.least
     assert result.cost <= alone.cost
+    assert result.solver["warm_start"] == alone.solver["name"] == f"{heuristic}-removal"
 
 
 def test_each_heuristic_drops_what_it_says():
@@ -88,6 +89,15 @@ def test_at_the_time_limit_the_best_answer_is_honest(solver):
     assert (result.status, result.stop_reason) == ("feasible", "time_limit")
     assert result.cost_bound < result.cost and rulehide.verify(problem, result).valid
     assert seen[-1].cost >= result.cost and threading.active_count() <= threads + 2
+
+
+@pytest.mark.parametrize("solver", ["auto", *BACKENDS, "exhaustive", "natwichai"])
+def test_nothing_to_hide_or_nothing_to_remove(solver):
+    for problem in (paper_problem(scope="supporting"), paper_problem("A1=0 -> C=0", keep_rows=range(1, 11))):
+        result = rulehide.solve(problem, solver=solver, warm_start="none")
+        assert (result.status, result.cost, result.removed_rows) == ("optimal", 0, [])
+    stuck = rulehide.solve(paper_problem(HARD_RULE, keep_rows=range(1, 11)), solver=solver)
+    assert stuck.status == ("unknown" if solver == "natwichai" else "infeasible")
 
 
 def test_no_time_gives_no_answer():
