@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 IMPORT_SECONDS = 0.5
 """About how much of the reading time goes on importing libraries, which writing does not repeat."""
+FIRST_ANSWER_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Loaded:
     seconds: float
 
     def leaving_time_to_write(self, limit: Deadline) -> Deadline:
-        """Writing takes about as long as reading took. The search keeps at least half of what is left."""
+        """Writing can take as long as reading took. The search still gets time for a first answer."""
         reserve = max(0.0, self.seconds - IMPORT_SECONDS)
-        return limit.within(max(limit.remaining - reserve, limit.remaining / 2))
+        return limit.within(max(limit.remaining - reserve, min(limit.remaining / 2, FIRST_ANSWER_SECONDS)))
 
 
 @contextmanager
