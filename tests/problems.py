@@ -9,6 +9,17 @@ from rulehide.core.sheet import Column, Sheet
 from tests.brute import Definitions
 
 PAPER_ROWS = ["1010", "1110", "1010", "0111", "0001", "0111", "1101", "1001", "0101", "1101"]
+PAPER_CSV = "A1,A2,A3,C\n" + "".join(",".join(row) + "\n" for row in PAPER_ROWS)
+# The least cost is 1, with 3 rows. Removing only supporters (rows 1 to 3) costs 2.
+PAPER_INSTANCE = """format = 1
+[data]
+path = "paper.csv"
+[mining]
+min_support = 2
+min_confidence = 0.9
+[hiding]
+rules = ["A1=1 & A3=1 -> C=0"]
+"""
 
 
 def sheet_of(names, rows):

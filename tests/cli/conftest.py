@@ -5,18 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from rulehide.cli import main
-
-PAPER_ROWS = "1010 1110 1010 0111 0001 0111 1101 1001 0101 1101"
-PAPER_CSV = "A1,A2,A3,C\n" + "".join(",".join(row) + "\n" for row in PAPER_ROWS.split())
-PAPER_INSTANCE = """format = 1
-[data]
-path = "paper.csv"
-[mining]
-min_support = 2
-min_confidence = 0.9
-[hiding]
-rules = ["A1=1 & A3=1 -> C=0"]
-"""
+from tests.problems import PAPER_CSV, PAPER_INSTANCE
 
 
 class Ran(NamedTuple):

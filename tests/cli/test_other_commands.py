@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from tests.cli.conftest import PAPER_CSV
+from tests.problems import PAPER_CSV
 
 
 def test_mine_needs_no_sensitive_rule(run):

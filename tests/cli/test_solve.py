@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cli.conftest import PAPER_CSV
+from tests.problems import PAPER_CSV
 
 FLAGS = "paper.csv --min-support 2 --min-confidence 0.9"
 

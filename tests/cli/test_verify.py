@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cli.conftest import PAPER_CSV
+from tests.problems import PAPER_CSV
 
 
 def test_a_solution_passes_and_says_how_far_optimality_was_checked(run):

@@ -6,20 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-# Table 1 of Natwichai, Sun and Li.
-PAPER = (
-    "A1,A2,A3,C\n1,0,1,0\n1,1,1,0\n1,0,1,0\n0,1,1,1\n0,0,0,1\n0,1,1,1\n1,1,0,1\n1,0,0,1\n0,1,0,1\n1,1,0,1\n"
-)
-# The least cost is 1, with 3 rows. Removing only supporters (rows 1 to 3) costs 2.
-INSTANCE = """format = 1
-[data]
-path = "paper.csv"
-[mining]
-min_support = 2
-min_confidence = 0.9
-[hiding]
-rules = ["A1=1 & A3=1 -> C=0"]
-"""
+from tests.problems import PAPER_CSV, PAPER_INSTANCE
 
 
 @pytest.fixture
@@ -31,8 +18,8 @@ def plotting():
 def folder(tmp_path, monkeypatch, request):
     if "plotting" not in request.fixturenames:
         monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    (tmp_path / "paper.csv").write_text(PAPER)
-    (tmp_path / "paper.toml").write_text(INSTANCE)
+    (tmp_path / "paper.csv").write_text(PAPER_CSV)
+    (tmp_path / "paper.toml").write_text(PAPER_INSTANCE)
     monkeypatch.chdir(tmp_path)
     # A process that a test kills cannot clear up.
     monkeypatch.setenv("TMPDIR", str(request.getfixturevalue("tmp_path_factory").mktemp("scratch")))

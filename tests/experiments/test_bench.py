@@ -11,7 +11,8 @@ import rulehide
 from rulehide.cli import main
 from rulehide.core.errors import InputError, InternalError
 from rulehide.experiments import bench
-from tests.experiments.conftest import INSTANCE, eventually, pid_in, running
+from tests.experiments.conftest import eventually, pid_in, running
+from tests.problems import PAPER_INSTANCE
 
 
 def writes(rows):
@@ -116,7 +117,7 @@ def test_a_second_call_does_only_what_is_new_or_changed(folder):
     assert ran({"b": writes("1 2 3")}, time_limit=5) == (["b"], ["b"])
     with (folder / "bench.csv").open(encoding="utf-8-sig") as file:
         assert [row["method"] for row in csv.DictReader(file)] == ["'=a", "b", "b"]
-    (folder / "paper.toml").write_text(INSTANCE.replace("0.9", "0.8"))
+    (folder / "paper.toml").write_text(PAPER_INSTANCE.replace("0.9", "0.8"))
     assert ran({"b": writes("1 2 3")}) == (["b"], ["b"])
 
 
