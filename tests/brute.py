@@ -183,8 +183,10 @@ class Definitions:
             return False
         if not is_between(limit.min_share, self.share(group, kept), limit.max_share):
             return False
-        if not after or not limit.rate_conditions:
+        if not before or not limit.rate_conditions:
             return True
+        if not after:
+            return False
         rate = self.rate(limit, group, kept)
         drift = abs(rate - self.rate(limit, group, self.everything))
         return is_between(limit.min_rate, rate, limit.max_rate) and is_between(0, drift, limit.max_rate_drift)

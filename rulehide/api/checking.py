@@ -24,6 +24,7 @@ from rulehide.domain.thresholds import plain
 from rulehide.formats.atomic import PathLike, check_writable
 from rulehide.formats.removals import removed_pairs
 from rulehide.formats.solution import StoredSolution, read_solution, solution_json, stored_solution
+from rulehide.release.contents import plan_for
 from rulehide.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -72,7 +73,8 @@ def evaluate(
         raise InputError(f"Give either removed_{problem.remove} or released.")
     if released is not None:
         sheet = as_sheet(released, problem.table.encoding)
-        return Verifier(problem, deadline).evaluate_released(sheet)
+        unmatched = plan_for(problem.table, problem.remove).unmatched
+        return Verifier(problem, deadline).evaluate_released(sheet, unmatched)
     removal: Any = removed_rows if removed_items is None else removed_items
     if problem.remove == "items" or removed_items is not None:
         removal = removed_pairs(problem, removal)
@@ -110,13 +112,13 @@ def verify(
     if stored.certified_bound is not None and certificate is None:
         note = "The solution's certified_bound is not confirmed, since no certificate was given."
         evaluation = replace(evaluation, notes=(*evaluation.notes, note))
-    claimed_for = (
-        problem if stored.budget is None else problem.replace(max_removed=min(stored.budget, problem.budget))
-    )
+    claimed_for = problem if stored.budget is None else problem.within(stored.budget)
     if exhaustive and evaluation.valid:
         evaluation = _searched(claimed_for, stored, evaluation, deadline)
     if certificate is not None and evaluation.valid:
         evaluation = _with_certificate(claimed_for, stored, evaluation, certificate, deadline)
+    if stored.budget in problem.default_budgets:
+        return replace(evaluation, budget=stored.budget)
     if claimed_for.budget < problem.budget and (
         evaluation.optimality != "unchecked" or evaluation.certified_bound
     ):
@@ -142,15 +144,13 @@ def certify(
     require_certifiable_goal(stored.goal)
     if stored.instance_sha256 not in (None, problem.sha256):
         raise InputError(MISMATCH)
-    if stored.budget is not None:
-        problem = problem.replace(max_removed=min(stored.budget, problem.budget))
     evaluation = None
     if stored.status != "infeasible":
         evaluation = verify(problem, replace(stored, instance_sha256=None), deadline=limit)
         if not evaluation.valid:
             raise InputError(f"The solution cannot be certified. {evaluation.faults[0]}")
     result = solve(
-        problem,
+        problem.within(problem.budget if stored.budget is None else stored.budget),
         time_limit=None,
         tie_break=False,
         initial=_removal(problem, stored),
@@ -225,6 +225,18 @@ def _breaks_a_bound(stored: StoredSolution, own: _Score, other: _Score) -> bool:
     return hides_as_many and (cheaper or (smaller and other.cost <= own.cost))
 
 
+def _checked(problem: Problem, path: Path, deadline: Deadline | None) -> CertifiedBound:
+    """Where an answer has a budget, a certificate of the problem with that `max_removed` serves too."""
+    from rulehide.checker import OtherProblem, check_certificate
+
+    try:
+        return check_certificate(problem, path, deadline)
+    except OtherProblem:
+        if problem is problem.as_stated:
+            raise
+        return check_certificate(problem.replace(max_removed=problem.budget), path, deadline)
+
+
 def _with_certificate(
     problem: Problem,
     stored: StoredSolution,
@@ -232,12 +244,17 @@ def _with_certificate(
     path: PathLike,
     deadline: Deadline | None,
 ) -> Evaluation:
-    from rulehide.checker import Rejected, check_certificate
+    from rulehide.checker import Rejected
 
     try:
-        certified = check_certificate(problem, Path(path), deadline)
+        certified = _checked(problem, Path(path), deadline)
     except Rejected as rejection:
         return _with_faults(evaluation, [f"The certificate is rejected: {rejection}"])
+    if certified.budget is not None and certified.budget < problem.budget:
+        fault = (
+            f"The certificate covers only answers that remove at most {certified.budget} {problem.remove}."
+        )
+        return _with_faults(evaluation, [fault])
     evaluation = replace(evaluation, certified_bound=certified)
     needed: Fraction | None = None if stored.removed_rows is None else evaluation.exact_cost
     if certified.bound == needed:

@@ -17,7 +17,16 @@ GIVEN = ("format", "instance_sha256", "removed_rows", "removed_items", "goal", "
 """These say what is to be checked."""
 NEED_PROOF = ("status", "cost_bound", "removed_bound", "hidden_bound", "certified_bound", "proved")
 """These must agree with the answer and with each other. Only a search or a certificate can confirm them."""
-UNCHECKED = ("stop_reason", "solver", "seconds", "notes", "smaller_releases", "conflict", "remedies")
+UNCHECKED = (
+    "stop_reason",
+    "solver",
+    "seconds",
+    "notes",
+    "smaller_releases",
+    "conflict",
+    "remedies",
+    "advice",
+)
 """These tell of the search, and cannot be recomputed. Every key in none of the three lists is."""
 
 _KEYED_BY_COLUMN = ("if", "bins")
@@ -30,6 +39,8 @@ def false_claims(problem: Problem, stored: StoredSolution, evaluation: Evaluatio
     rewritten = solution_json(Result(problem, "unknown", "completed", account, None, None, {}, {}))
     if evaluation and _are_rules(stored.document.get("proxies")):
         rewritten["proxies"] = list(map(proxy_json, _proxies_as_stored(evaluation, stored)))
+    if evaluation and _are_checks(stored.document.get("checks")):
+        rewritten["checks"] = list(_checks_as_stored(evaluation, stored))
     for key, found in rewritten.items():
         claimed = stored.document.get(key)
         is_compared = claimed is not None and key not in (*GIVEN, *NEED_PROOF, *UNCHECKED)
@@ -38,7 +49,9 @@ def false_claims(problem: Problem, stored: StoredSolution, evaluation: Evaluatio
     other = "items" if problem.remove == "rows" else "rows"
     if stored.document.get(f"removed_{other}"):
         yield f"The solution has removed_{other}, but the problem removes {problem.remove}."
-    yield from _contradictions(stored, evaluation) if evaluation else _contradictions_without_answer(stored)
+    yield from (
+        _contradictions(stored, evaluation) if evaluation else _contradictions_without_answer(problem, stored)
+    )
 
 
 def within_max_cost(stored: StoredSolution, cost: Fraction) -> bool:
@@ -79,13 +92,24 @@ def _proxies_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterat
         yield replace(proxy, of=other) if ties else proxy
 
 
+def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterator[dict[str, Any]]:
+    """Their wording is no claim, nor is `file`: it turns on `ignore` and `drop`, which the hash may not."""
+    passed = {check.name: check.passed for check in evaluation.checks if check.name != "file"}
+    for check in stored.document["checks"]:
+        yield {**check, "passed": passed.get(str(check.get("name")), check.get("passed"))}
+
+
+def _are_checks(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(check, dict) for check in value)
+
+
 def _differences(place: str, claimed: Any, found: Any) -> Iterator[str]:
     if claimed == found:
         return
     if isinstance(claimed, dict) and isinstance(found, dict):
         for key in (claimed | found) if place.rpartition(".")[2] in _KEYED_BY_COLUMN else claimed:
             yield from _differences(f"{place}.{key}", claimed.get(key), found.get(key))
-    elif _are_rules(claimed) and _are_rules(found):
+    elif place != "checks" and _are_rules(claimed) and _are_rules(found):
         # Their order follows that of the sensitive rules, which is no part of a problem.
         unmatched = {rule["text"]: rule for rule in found}
         for rule in claimed:
@@ -112,7 +136,13 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _contradictions_without_answer(stored: StoredSolution) -> Iterator[str]:
+def _contradictions_without_answer(problem: Problem, stored: StoredSolution) -> Iterator[str]:
+    if (
+        stored.status == "infeasible"
+        and stored.goal == "cost"
+        and stored.budget not in (None, problem.budget)
+    ):
+        yield f"The solution says that it is infeasible, but only within a budget of {stored.budget}."
     if stored.status == "infeasible" and stored.cost_bound is not None:
         yield "The solution says that it is infeasible, but has a cost_bound."
 

@@ -13,12 +13,12 @@ from rulehide.domain.errors import InputError
 from rulehide.domain.literals import literal
 from rulehide.domain.problem import Problem
 from rulehide.domain.thresholds import MAX_DIGITS
+from rulehide.files.starter import source_keys
 from rulehide.formats.atomic import PathLike, atomic_path
 from rulehide.formats.instance import load_settings
 from rulehide.formats.instance_keys import instance_document
-from rulehide.formats.release import write_sheet
-from rulehide.formats.starter import source_keys
 from rulehide.formats.table_format import Origin
+from rulehide.release.writing import write_sheet
 from rulehide.reports.wording import errors_for_python
 
 

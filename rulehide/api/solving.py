@@ -7,8 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from rulehide.advice.search import can_advise, seconds_to_advise, with_advice
 from rulehide.api.arguments import limited, require_problem
-from rulehide.domain.choices import EXACT_SOLVERS
+from rulehide.domain.choices import EXACT_SOLVERS, OWN_SOLVERS
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import InputError
 from rulehide.domain.problem import Problem
@@ -16,6 +17,7 @@ from rulehide.domain.result import ClaimVerdict, Frontier, Result
 from rulehide.domain.thresholds import Number, read_truth, read_weight
 from rulehide.formats.atomic import PathLike, check_writable
 from rulehide.formats.removals import removed_pairs
+from rulehide.goals.default_budget import within_budgets
 from rulehide.goals.frontier import find_frontier
 from rulehide.goals.hide_most import find_most_hidden
 from rulehide.goals.optimum import find_fewest_rows, find_optimum, judge_claim
@@ -30,11 +32,13 @@ def solve(
     solver: str = "auto",
     warm_start: str = "best",
     time_limit: float | None = 60,
+    work_limit: float | None = None,
     threads: int | None = None,
     seed: int = 0,
     max_cost: Number | None = None,
     hide_most: bool = False,
     tie_break: bool = True,
+    advice: bool = True,
     initial: Iterable[Any] | None = None,
     cross_check: bool = False,
     textbook: bool = False,
@@ -49,15 +53,22 @@ def solve(
     With `max_cost`, the one that removes fewest rows at that cost or less. With `hide_most`, the release that
     hides most sensitive rules at `max_cost`, which is then 0 by default.
     `initial` holds the row numbers, or the `removed_items`, to start from. `certificate` is where to write
-    a proof of the bound, and `resume` is an earlier one to go on from.
+    a proof of the bound, and `resume` is an earlier one to go on from. Where the release fails a check,
+    `advice` allows a search for settings that do better. `work_limit` is a time limit in work done, which
+    makes a run repeat.
     """
     require_problem(problem)
-    options = Options.read(solver, threads, seed, warm_start, textbook, without)
+    options = Options.read(solver, threads, seed, warm_start, textbook, without, work_limit)
     most = None if max_cost is None else read_weight("max_cost", max_cost)
     goal = "hidden" if read_truth("hide_most", hide_most) else "cost" if most is None else "rows"
     limit = limited(time_limit, deadline)
-    if initial is not None and problem.remove == "items":
-        initial = removed_pairs(problem, initial)
+    if initial is not None:
+        # It may be an iterator, and more than one search reads it.
+        initial = (
+            removed_pairs(problem, initial)
+            if problem.remove == "items"
+            else problem.table.numbers_of(initial)
+        )
     if resume is not None:
         require_certifiable_goal(goal)
     if certificate is not None:
@@ -66,18 +77,30 @@ def solve(
         require_certifiable_goal(goal)
         require_covered(problem)
         check_writable(certificate)
+    budgets = problem.default_budgets if options.solver in OWN_SOLVERS else ()
+    # The advice must repeat when it is run, and the steps of a cross-check or a stored proof would not.
+    advises = advice and tie_break and goal == "cost" and not cross_check and resume is None
+    advises = advises and can_advise(options)
+    spare = seconds_to_advise(limit) if advises else 0.0
+    how = initial, tie_break, cross_check
     with _ended_by_ctrl_c(limit, on_progress) as listener:
-        how = initial, tie_break, cross_check
+
+        def least_cost(budgeted: Problem, may_give_up: bool) -> Result | None:
+            session = Session(budgeted, options, limit, listener, seconds_to_spare=spare)
+            proof, earlier = (None if path is None else Path(path) for path in (certificate, resume))
+            return find_optimum(session, *how, proof, earlier, may_give_up)
+
+        def most_hidden(budgeted: Problem, _: bool) -> Result:
+            return find_most_hidden(budgeted, options, limit, listener, most or Fraction(0), *how)
+
         if goal == "hidden":
-            result = find_most_hidden(problem, options, limit, listener, most or Fraction(0), *how)
+            result = within_budgets(problem, budgets[:1], most_hidden)
         elif most is not None:
             result = find_fewest_rows(Session(problem, options, limit, listener), most, *how)
         else:
-            result = find_optimum(
-                Session(problem, options, limit, listener),
-                *how,
-                *(None if path is None else Path(path) for path in (certificate, resume)),
-            )
+            result = within_budgets(problem, budgets, least_cost)
+        if advises:
+            result = with_advice(result, options, initial, limit, listener)
     return replace(result, stop_reason="interrupted") if limit.interrupted else result
 
 

@@ -13,13 +13,17 @@ from rulehide.domain.problem import Problem
 from rulehide.domain.rule import CodedPattern
 
 FORMAT = "rulehide-certificate"
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 64 * 2**20
 MAX_NUMBER = 2**63
 
 
 class Rejected(Exception):
     """The certificate is well formed, but is no proof for this problem."""
+
+
+class OtherProblem(Rejected):
+    """The certificate has the hash of another problem."""
 
 
 class Atom(NamedTuple):
@@ -55,6 +59,8 @@ class Certificate:
     atoms: list[Atom]
     steps: list[Step]
     version: int = VERSION
+    budget: int | None = None
+    """If it is given, the proof covers only the sanitizations that remove at most so much."""
 
 
 def read_certificate(path: Path, problem: Problem) -> Certificate:
@@ -86,7 +92,9 @@ def _certificate(document: Any, problem: Problem) -> Certificate:
     match document:
         case {"instance_sha256": str(digest), "bound": bound, "atoms": list(atoms), "steps": list(steps)}:
             if digest != problem.sha256:
-                raise Rejected("The certificate was made for another table or problem: the hashes differ.")
+                raise OtherProblem(
+                    "The certificate was made for another table or problem: the hashes differ."
+                )
             version = document["version"]
             if version < 3 and problem.patterns != "general-rules":
                 raise ValueError(f"version {version} of the format covers only general rules")
@@ -95,8 +103,15 @@ def _certificate(document: Any, problem: Problem) -> Certificate:
                 [_atom(atom, at, problem, version) for at, atom in enumerate(atoms, start=1)],
                 [_step(step, at, len(atoms)) for at, step in enumerate(steps)],
                 version,
+                _budget(document.get("budget"), problem),
             )
     raise ValueError('it needs "instance_sha256", "bound", "atoms" and "steps"')
+
+
+def _budget(budget: Any, problem: Problem) -> int | None:
+    if budget is not None and not _within([budget], 0):
+        raise ValueError('its "budget" is not a whole number')
+    return budget if budget is not None and budget < problem.budget else None
 
 
 def _bound(bound: Any) -> Fraction | None:

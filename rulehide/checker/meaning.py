@@ -165,7 +165,7 @@ class Meaning:
             yield [weak, Linear(rule, -1, 0, 0, 0, 0)]
 
     def _demands(self, group: GroupLimit) -> Iterator[Statement]:
-        fewest, min_share, max_share, min_rate, max_rate = group.demand
+        fewest, min_share, max_share, min_rate, max_rate, needs_rate = group.demand
         members, rated = CodedPattern(group.items), CodedPattern(group.items, group.rate_of)
 
         def against_rows(per_member: int, per_row: int) -> Linear:
@@ -174,6 +174,8 @@ class Meaning:
             return Linear(members, per_member, 0, 0, 0, -per_row * self.table.rows)
 
         yield Linear(members, 1, 0, 0, 0, fewest)
+        if needs_rate:
+            yield Linear(members, 1, 0, 0, 0, 1)
         part, whole = self._ratio(min_share or Fraction(0)).as_integer_ratio()
         yield against_rows(whole, -part)
         if min_share is not None and self.problem.support_threshold.is_share:

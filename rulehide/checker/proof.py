@@ -24,13 +24,15 @@ MAX_GENERALISATIONS = 2**20
 
 def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | None = None) -> CertifiedBound:
     """What the file proves. Raises Rejected if it is no proof, and InputError if it cannot be read."""
-    require_covered(problem)
+    require_covered(problem := problem.as_stated)
     certificate = read_certificate(Path(path), problem)
+    if certificate.budget is not None:
+        problem = problem.within(certificate.budget)
     proof = Proof(certificate, Meaning(problem, certificate.version), deadline or Deadline())
     if proof.is_too_large():
         raise InputError(f"{path} is not a usable certificate: checking it would pass the limit on work.")
     proof.check()
-    return CertifiedBound(certificate.bound)
+    return CertifiedBound(certificate.bound, budget=certificate.budget)
 
 
 def too_large(certificate: Certificate, problem: Problem) -> bool:

@@ -40,7 +40,8 @@ def deliver_solution(args: Namespace, result: Result) -> Written:
 
 def deliver_release(args: Namespace, result: Result, limit: Deadline, seconds_to_copy: float) -> Written:
     """Writes nothing, and warns, when there is no answer or no time."""
-    from rulehide.formats.release import write_release
+    from rulehide.release.contents import Release
+    from rulehide.release.writing import write_release
 
     if args.output is None:
         return []
@@ -52,23 +53,15 @@ def deliver_release(args: Namespace, result: Result, limit: Deadline, seconds_to
     workbook = args.output.suffix.lower() == ".xlsx"
     grace = SECONDS_TO_WRITE_LATE + (0 if workbook else seconds_to_copy)
     late = Grace(limit, grace + max(0.0, time.monotonic() - limit.end))
-    table, kept, pairs = (
-        result.problem.table,
-        result.evaluation.kept_positions,
-        result.evaluation.removed_pairs,
-    )
     try:
         with abandoned_at(limit, grace):
-            traces = write_release(
-                table, kept, args.output, removed_pairs=pairs, release_bins=args.release_bins, deadline=late
-            )
+            release = Release.of(result.evaluation)
+            write_release(release, args.output, release_bins=args.release_bins, deadline=late)
     except Stopped:
         cause = "A signal" if limit.interrupted else "The time limit"
         advice = "" if limit.interrupted else f" Raise --time-limit{', or release it as .csv' * workbook}."
         warn(f"{cause} came too soon, so {args.output} was not written.{stale}{advice}")
         return []
-    for trace in traces:
-        warn(trace)
     return [("Release", str(args.output))]
 
 

@@ -56,7 +56,7 @@ def load(
     needs_sensitive: bool = True,
 ) -> Loaded:
     """`outputs` maps each flag to the path that it names, if any; `inputs` are the command's own."""
-    from rulehide.formats.hints import table_hints
+    from rulehide.release.hints import table_hints
 
     started = time.monotonic()
     with reading(deadline):

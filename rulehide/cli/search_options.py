@@ -35,7 +35,7 @@ def add_verbose(group: Any) -> None:
 
 def add_time_limit(group: Any, default: float | None = DEFAULT_SECONDS) -> None:
     purpose = f"wall time for the whole command (default: {'none' if default is None else f'{default:g}'})"
-    group.add_argument("--time-limit", type=_seconds, default=default, metavar="SECONDS", help=purpose)
+    group.add_argument("--time-limit", type=seconds, default=default, metavar="SECONDS", help=purpose)
 
 
 def add_json(group: Any) -> None:
@@ -64,11 +64,11 @@ def _whole_from(least: int) -> Callable[[str], int]:
     return read
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     try:
-        seconds = float(text)
+        number = float(text)
     except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
+        number = math.nan
+    if not number > 0:
         raise ArgumentTypeError(f"it must be a number of seconds above 0, such as 60, not {text!r}.")
-    return seconds
+    return number

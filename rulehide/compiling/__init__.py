@@ -27,6 +27,7 @@ ONE = np.uint64(1)
 MODULES = (
     "rulehide.search.cores.learning",
     "rulehide.search.local.kernels",
+    "rulehide.search.swap_kernels",
     "rulehide.mining.general_kernels",
     "rulehide.mining.itemset_kernels",
 )

@@ -5,9 +5,10 @@ BASELINES = ("max-accuracy", "max-min", "bba")
 WARM_STARTS = ("best", *HEURISTICS, "bba", "none")
 BACKENDS = ("cpsat", "cbc", "highs")
 EXACT_SOLVERS = ("auto", *BACKENDS, "exhaustive")
+OWN_SOLVERS = (*EXACT_SOLVERS, "local-search")
+"""The others are published heuristics, whose answers are left as they give them."""
 SOLVERS = (
-    *EXACT_SOLVERS,
-    "local-search",
+    *OWN_SOLVERS,
     "natwichai",
     *(f"{name}-removal" for name in HEURISTICS),
     *BASELINES,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
@@ -18,6 +18,7 @@ from rulehide.domain.errors import InputError
 from rulehide.domain.rule import CodedPattern, Pattern
 from rulehide.domain.sheet import Sheet
 from rulehide.domain.thresholds import Number
+from rulehide.domain.totals import Total
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Encoding:
     layout: str | None = None
     id_columns: Sequence[str] = ()
     item_column: str | None = None
+    totals: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Data(ABC):
     """The same data with no group columns, if this has some."""
     dropped_bins: Mapping[str, int | Sequence[Number]] = field(default_factory=dict)
     """The bins given for dropped columns, which only limits use."""
+    named_ignore: tuple[str, ...] = ()
+    """The columns that the user named in `ignore`. The others in `encoding.ignore` are only carried along."""
+    totals: tuple[Total, ...] = ()
+    """The lines that look like rows of totals."""
 
     @property
     @abstractmethod
@@ -101,6 +107,13 @@ class Data(ABC):
     @abstractmethod
     def with_distinct(self, parents: Ints) -> Self:
         """A copy whose distinct rows are copies of these."""
+
+    @property
+    def given_encoding(self) -> Encoding:
+        """What would encode the sheet in the same way again."""
+        return replace(
+            self.encoding, ignore=self.named_ignore, bins={**self.encoding.bins, **self.dropped_bins}
+        )
 
     @property
     def rows(self) -> int:

@@ -19,6 +19,11 @@ class Deadline:
     def within(self, seconds: float | None = None) -> Deadline:
         return Deadline(seconds, self)
 
+    def bring_forward(self, seconds: float) -> None:
+        """Ends so much sooner, unless that moment has gone by."""
+        if self.remaining > seconds:
+            self._end = self.end - seconds
+
     def interrupt(self) -> None:
         """Safe to call from a signal handler."""
         self._interrupted = True

@@ -10,9 +10,10 @@ from rulehide.domain.arrays import Bools, Ints
 from rulehide.domain.bins import binned
 from rulehide.domain.data import Attribute, Data, Encoding
 from rulehide.domain.errors import InputError, require_choice
-from rulehide.domain.settings import MISSING_POLICIES
+from rulehide.domain.settings import MISSING_POLICIES, TOTALS_POLICIES
 from rulehide.domain.sheet import MISSING, Column, Sheet, cell_text
 from rulehide.domain.table import Table
+from rulehide.domain.totals import blanked, find_totals, lines_set_aside
 from rulehide.domain.transactions import Transactions
 
 AnyData = TypeVar("AnyData", bound=Data)
@@ -22,8 +23,7 @@ MAX_VALUES = 2_000_000
 
 
 def encode(sheet: Sheet, encoding: Encoding) -> Table:
-    encoding = with_exact_names(sheet, encoding)
-    (*columns, classes), complete, fields = _encoded(sheet, encoding)
+    (*columns, classes), complete, fields = _encoded(sheet, encoding, has_class=True)
     distinct_of_row, examples = _distinct_rows([*columns, classes], complete)
     return Table(
         attributes=tuple(Attribute(column.name, column.values) for column in columns),
@@ -37,7 +37,7 @@ def encode(sheet: Sheet, encoding: Encoding) -> Table:
 
 def encode_without_class(sheet: Sheet, encoding: Encoding) -> Transactions:
     """A table whose conditions are its items."""
-    columns, complete, fields = _encoded(sheet, with_exact_names(sheet, encoding, has_class=False))
+    columns, complete, fields = _encoded(sheet, encoding, has_class=False)
     cells = np.array([column.codes[complete] for column in columns])
     places, rows = np.nonzero(cells != MISSING)
     first_items = np.cumsum([0, *(len(column.values) for column in columns)])
@@ -45,8 +45,9 @@ def encode_without_class(sheet: Sheet, encoding: Encoding) -> Transactions:
     return Transactions.of(attributes, rows, cells[places, rows] + first_items[places], **fields)
 
 
-def _encoded(sheet: Sheet, encoding: Encoding) -> tuple[list[Column], Bools, dict[str, Any]]:
+def _encoded(sheet: Sheet, given: Encoding, has_class: bool) -> tuple[list[Column], Bools, dict[str, Any]]:
     """The columns that patterns use, with any class last; the rows that are in D; and fields of `Data`."""
+    encoding = with_exact_names(sheet, given, has_class)
     dropped_bins = {name: bins for name, bins in encoding.bins.items() if name in encoding.drop}
     encoding = replace(encoding, bins={n: bins for n, bins in encoding.bins.items() if n not in dropped_bins})
     target = [] if encoding.class_column is None else [sheet.column(encoding.class_column)]
@@ -57,14 +58,21 @@ def _encoded(sheet: Sheet, encoding: Encoding) -> tuple[list[Column], Bools, dic
         beside = ", beside the class" * len(target)
         raise InputError(f"{sheet.name} has no column for rules to use{beside}. {advice}")
     complete = _complete_rows(sheet, target + attributes * (encoding.missing == "drop-row"), encoding)
-    in_bins, encoding = _binned_columns(sheet, encoding, complete)
-    used = [in_bins.get(column.name, column) for column in (*attributes, *target)]
+    totals = find_totals(sheet, complete, encoding.totals)
+    complete[aside := lines_set_aside(totals)] = False
+    if not complete.any():
+        raise InputError(f"{sheet.name} has no row but totals. If they are data, use --totals keep.")
+    cells = replace(sheet, columns=tuple(blanked(column, aside) for column in sheet.columns))
+    in_bins, encoding = _binned_columns(cells, encoding, complete)
+    by_name = {column.name: column for column in cells.columns} | in_bins
+    used = [by_name[column.name] for column in (*attributes, *target)]
     _require_few_values(sheet, used)
     columns = [
         _items(column, encoding, encoding.missing == "value" and column.name != encoding.class_column)
         for column in used
     ]
-    fields = {"sheet": sheet, "encoding": encoding, "dropped_bins": dropped_bins}
+    fields = {"sheet": sheet, "encoding": encoding, "dropped_bins": dropped_bins, "totals": totals}
+    fields["named_ignore"] = named_ignore(sheet, given, encoding)
     return columns, complete, {"row_numbers": np.flatnonzero(complete) + 1, **fields}
 
 
@@ -112,8 +120,7 @@ def values_of(table: Data, name: str) -> tuple[str, ...]:
 
 def _unused_column(table: Data, name: str) -> Column:
     """An ignored or dropped column, encoded as if it were an attribute."""
-    column = table.sheet.column(name)
-    encoding = replace(table.encoding, bins={**table.encoding.bins, **table.dropped_bins})
+    column, encoding = blanked(table.sheet.column(name), lines_set_aside(table.totals)), table.given_encoding
     if name in encoding.bins:
         in_table = np.full(table.sheet.rows, table.number_of_line is not None)
         in_table[table.row_numbers - 1] = True
@@ -134,13 +141,17 @@ def with_exact_names(sheet: Sheet, encoding: Encoding, has_class: bool = True) -
     if not isinstance(encoding.bins, Mapping):
         raise InputError(f"bins must map columns to cut points or bin counts, not be {encoding.bins!r}.")
     ignore, drop = exact(encoding.ignore), exact(encoding.drop)
+    totals = require_choice("totals", encoding.totals, TOTALS_POLICIES)
     sheet.require_nested_dropped(drop)
+    derived = sheet.derived_columns if totals in ("auto", "drop") else ()
     target = None if encoding.class_column is None else sheet.column(encoding.class_column).name
-    target = (target or sheet.default_class({*ignore, *drop})) if has_class else None
+    target = (target or sheet.default_class({*ignore, *drop, *derived})) if has_class else None
     if target in {*ignore, *drop}:
         raise InputError(f"{target!r} is the class column, so it cannot be ignored or dropped.")
     bins = {sheet.column(name).name: cuts for name, cuts in encoding.bins.items()}
     ignore += tuple(name for name in sheet.row_labels if name not in (target, *ignore, *bins))
+    ids, item = exact(encoding.id_columns), next(iter(exact(encoding.item_column)), None)
+    drop += tuple(name for name in derived if name not in (target, item, *ids, *ignore, *drop, *bins))
     return Encoding(
         class_column=target,
         ignore=tuple(name for name in ignore if name not in drop),
@@ -149,9 +160,15 @@ def with_exact_names(sheet: Sheet, encoding: Encoding, has_class: bool = True) -
         missing_values=tuple(cell_text(marker).strip() for marker in listed(encoding.missing_values)),
         bins=bins,
         layout=encoding.layout or "table",
-        id_columns=exact(encoding.id_columns),
-        item_column=next(iter(exact(encoding.item_column)), None),
+        id_columns=ids,
+        item_column=item,
+        totals=totals,
     )
+
+
+def named_ignore(sheet: Sheet, given: Encoding, exact: Encoding) -> tuple[str, ...]:
+    named = {sheet.column(name).name for name in listed(given.ignore)}
+    return tuple(name for name in exact.ignore if name in named)
 
 
 def listed(value: object) -> list[object]:

@@ -26,6 +26,7 @@ from rulehide.domain.sheet import Column
 from rulehide.domain.transactions import Transactions
 
 NO_PAIRS: Ints = np.zeros((0, 2), dtype=np.int64)
+NO_ROWS: Ints = np.zeros(0, dtype=np.int64)
 
 
 class Edit(NamedTuple):
@@ -35,11 +36,11 @@ class Edit(NamedTuple):
     """Where it differs from the source's."""
 
 
-def kept_lines(table: Data, removed_rows: Ints, pairs: Ints) -> Ints:
-    """The 0-based places in the sheet of the lines that stay."""
+def kept_lines(table: Data, removed_rows: Ints = NO_ROWS, pairs: Ints = NO_PAIRS) -> Ints:
+    """The 0-based places in the sheet of the lines that stay. With nothing removed, those of D."""
     if table.number_of_line is None:
         return np.delete(table.row_numbers, table.positions(removed_rows)) - 1
-    stays = ~np.isin(table.number_of_line, removed_rows)
+    stays = np.isin(table.number_of_line, np.delete(table.row_numbers, table.positions(removed_rows)))
     for _, found, gone in removed_mentions(table, pairs):
         stays[found.lines[gone]] = False
     return np.flatnonzero(stays)

@@ -10,10 +10,11 @@ import numpy as np
 from rulehide.domain.arrays import Bools, Ints, Lists
 from rulehide.domain.bins import read_number
 from rulehide.domain.data import Attribute, Encoding
-from rulehide.domain.encoding import markers_of, with_exact_names
+from rulehide.domain.encoding import markers_of, named_ignore, with_exact_names
 from rulehide.domain.errors import InputError
 from rulehide.domain.list_cells import ListCells
 from rulehide.domain.sheet import MISSING, Column, Sheet, cell_text
+from rulehide.domain.totals import Total, blanked, find_totals, lines_set_aside
 from rulehide.domain.transactions import Transactions, item_order
 
 MAX_ITEMS = 10_000_000
@@ -33,10 +34,19 @@ class Mentions(NamedTuple):
     codes: Ints
 
 
-def encode_transactions(sheet: Sheet, encoding: Encoding, *, may_be_empty: bool = False) -> Transactions:
+def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = False) -> Transactions:
     """In the result's encoding, every column that is carried along is ignored or dropped."""
-    encoding = _with_roles(sheet, encoding)
-    found = [mentions(column, encoding, sheet) for column in item_columns(sheet, encoding)]
+    encoding = _with_roles(sheet, given)
+    totals = find_totals(sheet, np.ones(sheet.rows, dtype=bool), encoding.totals)
+    number_of_line = _number_of_line(sheet, encoding, lines_set_aside(totals))
+    numbered = np.arange(1, sheet.rows + 1) if number_of_line is None else number_of_line
+    # A line that adds up its own receipt goes with that receipt, and tells nothing of the others.
+    totals = tuple(
+        one for one, lines in zip(totals, _lines_beside(totals, numbered), strict=True) if not lines
+    )
+    aside = lines_set_aside(totals)
+    row_numbers = np.delete(np.arange(1, numbered.max() + 1), numbered[aside] - 1)
+    found = [mentions(blanked(column, aside), encoding, sheet) for column in item_columns(sheet, encoding)]
     names = {each.names[at] for each in found for at in np.flatnonzero(np.bincount(each.codes)).tolist()}
     names.discard("")
     if not names and not may_be_empty:
@@ -47,13 +57,14 @@ def encode_transactions(sheet: Sheet, encoding: Encoding, *, may_be_empty: bool 
     items = np.concatenate([item_numbers(each, numbers) for each in found])
     rows = np.concatenate([each.lines for each in found])[items != MISSING]
     del found
-    number_of_line = _number_of_line(sheet, encoding)
     name = encoding.item_column or free_name(ITEM, {*encoding.ignore, *encoding.drop})
     table = Transactions.of(
         [Attribute(name, tuple(numbers))],
-        rows if number_of_line is None else number_of_line[rows] - 1,
+        np.searchsorted(row_numbers, numbered)[rows],
         items[items != MISSING],
-        row_numbers=np.arange(sheet.rows if number_of_line is None else number_of_line.max()) + 1,
+        row_numbers=row_numbers,
+        totals=totals,
+        named_ignore=named_ignore(sheet, given, encoding),
         number_of_line=number_of_line,
         sheet=sheet,
         encoding=replace(encoding, bins={n: b for n, b in encoding.bins.items() if n not in encoding.drop}),
@@ -65,6 +76,15 @@ def encode_transactions(sheet: Sheet, encoding: Encoding, *, may_be_empty: bool 
             f"{MAX_BASKET:,} items, which is the limit."
         )
     return table
+
+
+def _lines_beside(totals: Sequence[Total], numbered: Ints) -> list[int]:
+    """For each of these lines, how many of its transaction's lines are no totals."""
+    lines = [total.line for total in totals]
+    others: list[int] = np.bincount(np.delete(numbered, lines), minlength=numbered.max() + 1)[
+        numbered[lines]
+    ].tolist()
+    return others
 
 
 def item_columns(sheet: Sheet, encoding: Encoding) -> list[Column]:
@@ -175,14 +195,15 @@ def _with_roles(sheet: Sheet, given: Encoding) -> Encoding:
     return replace(encoding, ignore=tuple(n for n in sheet.names if n not in used and n not in encoding.drop))
 
 
-def _number_of_line(sheet: Sheet, encoding: Encoding) -> Ints | None:
-    """Pairs are numbered by first appearance. In the other layouts an id must not repeat."""
+def _number_of_line(sheet: Sheet, encoding: Encoding, totals: Ints) -> Ints | None:
+    """Pairs are numbered by first appearance. In the other layouts only totals may share an id."""
     if not encoding.id_columns:
         return None
     keys = np.zeros(sheet.rows, dtype=np.int64)
     for column in map(sheet.column, encoding.id_columns):
         markers = markers_of(column, encoding)
         is_missing = np.array([*(value in markers for value in column.values), True])[column.codes]
+        is_missing[totals] = False
         if encoding.layout == "pairs" and is_missing.any():
             raise InputError(
                 f"{sheet.name}: row {is_missing.argmax() + 1:,} has no {column.name!r}, so it is in no "
@@ -192,7 +213,7 @@ def _number_of_line(sheet: Sheet, encoding: Encoding) -> Ints | None:
         _, firsts, keys = np.unique(keys, return_index=True, return_inverse=True)
     if encoding.layout == "pairs":
         return firsts.argsort().argsort()[keys] + 1
-    if (repeats := np.flatnonzero(firsts[keys] != np.arange(sheet.rows))).size:
+    if (repeats := np.setdiff1d(np.flatnonzero(firsts[keys] != np.arange(sheet.rows)), totals)).size:
         raise InputError(
             f"{sheet.name}: rows {firsts[keys[repeats[0]]] + 1:,} and {repeats[0] + 1:,} have the same id. "
             "If they are one transaction, use --layout pairs. If not, name the column with --ignore."

@@ -95,6 +95,8 @@ class Demand(NamedTuple):
     max_share: Fraction | None = None
     min_rate: Fraction | None = None
     max_rate: Fraction | None = None
+    needs_rate: bool = False
+    """A group with no row has no rate, so one must stay."""
 
 
 class GroupLimit(NamedTuple):
@@ -112,13 +114,13 @@ class GroupLimit(NamedTuple):
     def forms(self, rows: int, rows_go: bool) -> Iterator[Inequality]:
         """The demand as inequalities (11) to (15), for so many `rows`, of which some may go or none."""
         group, rated = CodedPattern(self.items), CodedPattern(self.items, self.rate_of)
-        fewest, min_share, max_share, min_rate, max_rate = self.demand
+        fewest, min_share, max_share, min_rate, max_rate, needs_rate = self.demand
 
         def against_rows(per_member: int, per_row: int) -> Inequality:
             return Inequality(group, per_member, 0, *((per_row, 0) if rows_go else (0, -per_row * rows)))
 
-        if fewest:
-            yield Inequality(group, 1, 0, 0, fewest)
+        if fewest or needs_rate:
+            yield Inequality(group, 1, 0, 0, max(1, fewest))
         if min_share is not None:
             part, whole = small_ratio(min_share, rows)
             yield against_rows(whole, -part)
@@ -134,8 +136,10 @@ class GroupLimit(NamedTuple):
 
     @property
     def hashed(self) -> list[object]:
-        """Stored hashes fix the first four entries. The others are there only where they say something."""
-        fewest, min_share, max_share, *more = self.demand
+        """Stored hashes fix the first four entries, and leave out `needs_rate` and a group with only that."""
+        if self.demand == Demand(needs_rate=True):
+            return []
+        fewest, min_share, max_share, *more, _ = self.demand
         later = [self.rate_of, *map(str, more)] if any(part is not None for part in more) else []
         return [self.items, fewest, str(min_share), str(max_share), *later]
 
@@ -184,7 +188,12 @@ def expand(
         )
         for items, rows, rated in _groups(table, where, rate_of, limit.each):
             add(GroupLimit(items, rate_of, rows, _demand(limit, rows, rated), "limits", ""), limit.text_for)
-    return tuple(sorted(expanded, key=lambda g: (g.items, *(part or 0 for part in g.demand), g.text)))
+    return tuple(sorted(expanded, key=_place_in_hash))
+
+
+def _place_in_hash(group: GroupLimit) -> tuple[Any, ...]:
+    *hashed, _ = group.demand
+    return group.items, *(part or 0 for part in hashed), group.text
 
 
 def _demand(limit: ResolvedLimit, rows: int, rated: int) -> Demand:
@@ -209,6 +218,7 @@ def _demand(limit: ResolvedLimit, rows: int, rated: int) -> Demand:
         ceiling(limit.max_share),
         floor(*least_rates) if rows else None,
         ceiling(*most_rates),
+        needs_rate=bool(rows and limit.rate_conditions),
     )
 
 

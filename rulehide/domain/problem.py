@@ -6,7 +6,7 @@ import copy
 import math
 import reprlib
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import cached_property
 from inspect import signature
@@ -18,9 +18,9 @@ from rulehide.domain.arrays import Ints
 from rulehide.domain.conditions import ConditionReader
 from rulehide.domain.data import Encoding
 from rulehide.domain.encoding import split_by
-from rulehide.domain.errors import InputError
+from rulehide.domain.errors import InputError, nearest
 from rulehide.domain.fingerprint import fingerprint
-from rulehide.domain.item_removal import NO_PAIRS, kept_lines
+from rulehide.domain.item_removal import kept_lines
 from rulehide.domain.limits import GroupLimit, Limit, expand, resolve_limits
 from rulehide.domain.literals import literal
 from rulehide.domain.pattern_text import resolve_pattern
@@ -28,10 +28,10 @@ from rulehide.domain.python_forms import in_own_form
 from rulehide.domain.rule import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.domain.rule_arguments import listed_rules, one_pattern
 from rulehide.domain.rule_text import resolve_rule
-from rulehide.domain.settings import CLASS_FAMILIES, PROBLEM_SETTINGS
-from rulehide.domain.sources import Dataset, Source, as_data, default_family
+from rulehide.domain.settings import CLASS_FAMILIES, PROBLEM_SETTINGS, settings_in
+from rulehide.domain.sources import Dataset, Source, as_data, default_family, encoded_again
 from rulehide.domain.table import Table
-from rulehide.domain.thresholds import Amount, Mining, Number, Threshold, read_weight
+from rulehide.domain.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +52,7 @@ class Problem:
     The arguments mirror the instance file.
     `sensitive` and `keep_rules` take rules as text, as `mine` gives them, or as rows of its `to_frame()`.
     `keep_rows` takes row numbers from 1, a pandas Index of the table, or a boolean mask.
-    Raises InputError for anything that cannot be meant. Data that is already encoded is used as it is.
+    Raises InputError for anything that cannot be meant.
     """
 
     # The table of settings reads these.
@@ -67,6 +67,7 @@ class Problem:
     max_length: int | None
     scope: str
     max_removed: Amount | None
+    """None if it is "all", or is not given."""
     hide_below: Amount | None
     hide_by: str
     hide_confidence_below: Fraction | None
@@ -111,6 +112,7 @@ class Problem:
         max_consequent: int = 1,
         remove: str = "rows",
         hide_similar: Number | None = None,
+        totals: str = "auto",
     ) -> None:
         arguments = locals()
         for setting in PROBLEM_SETTINGS:
@@ -118,11 +120,15 @@ class Problem:
                 value = arguments[setting.name]
                 is_unset = value is None and DEFAULTS[setting.name] is None
                 setattr(self, setting.name, None if is_unset else setting.read(setting.name, value))
+        self._is_budget_given = max_removed is not None
+        self._stated: Problem | None = None
         hidden = listed_rules(sensitive)
-        encoding = Encoding(
-            class_column, ignore, drop, missing, missing_values, bins or {}, layout, id_columns, item_column
-        )
-        table = as_data(data, encoding, hidden, self.patterns)
+        encoding = {setting.name: arguments[setting.name] for setting in settings_in("columns")}
+        encoding["bins"] = {} if bins is None else bins
+        if isinstance(data, Dataset):
+            given = {name: value for name, value in encoding.items() if arguments[name] is not DEFAULTS[name]}
+            data = encoded_again(data, given, self.patterns) if given else data
+        table = as_data(data, Encoding(**encoding), hidden, self.patterns)
         self.patterns = self.patterns or default_family(table, min_confidence is not None)
         self._check_family(table, min_confidence is not None)
         self.min_confidence = self.min_confidence or Fraction(0)
@@ -141,17 +147,21 @@ class Problem:
         self.keep_rows = self._rows_to_keep(keep_rows)
         self.rule_weights = self._rule_weights(rule_weights)
         self._check_consistency()
-        is_classless = table.rows_set_aside and table.encoding.missing != "drop-row"
-        if is_classless and hasattr(data, "iloc"):
-            warnings.warn(
-                f"The class column {table.encoding.class_column!r} is missing in {table.rows_set_aside:,} of "
-                f"{table.sheet.rows:,} rows. Those are set aside: neither mined nor released.",
-                stacklevel=2,
-            )
+        if hasattr(data, "iloc"):
+            for warning in _rows_set_aside(table):
+                warnings.warn(warning, stacklevel=2)
 
     def replace(self, **changes: Any) -> Problem:
-        """The same table with other mining, hiding or cost settings."""
-        changed = Problem(self.table, **{**self.settings, **changes})
+        """The same data with other settings. Those that say how to read a file cannot change."""
+        for name in changes.keys() - (DEFAULTS.keys() - {"data"}):
+            if name in (setting.name for setting in settings_in("reader")):
+                raise InputError(f"{name} says how to read a file, so give it to read_instance.")
+            raise InputError(f"There is no setting {name!r}. {nearest(name, DEFAULTS)}")
+        table, settings = self.table, {**self.settings, **changes}
+        if columns := {s.name: settings.pop(s.name) for s in settings_in("columns") if s.name in changes}:
+            columns |= {"bins": {}} if columns.get("bins", ()) is None else {}
+            table = encoded_again(table, columns, settings["patterns"])
+        changed = Problem(table, **settings)
         if changed.sensitive == self.sensitive:
             changed.must_hide = self.must_hide
         return changed
@@ -165,6 +175,19 @@ class Problem:
         vars(narrowed).pop("sha256", None)
         return narrowed
 
+    def within(self, budget: int) -> Problem:
+        """A copy that may remove only so much. The budget belongs to an answer, so the hash is the same."""
+        narrowed = copy.copy(self)
+        narrowed.max_removed = narrowed.budget = min(budget, self.budget)
+        narrowed._is_budget_given = True
+        narrowed._stated = self.as_stated
+        return narrowed
+
+    @property
+    def as_stated(self) -> Problem:
+        """The problem without the budget that `within` gave it."""
+        return self._stated or self
+
     def supporters(self, rule: RuleLike) -> Ints:
         """The numbers of the rows that support a rule, ascending."""
         table = self.table
@@ -173,7 +196,7 @@ class Problem:
 
     def to_frame(self) -> Any:
         """The rows of D, without the dropped columns: a DataFrame, or baskets in the form that was given."""
-        return in_own_form(self.table, kept_lines(self.table, np.arange(0), NO_PAIRS)).copy()
+        return in_own_form(self.table, kept_lines(self.table))
 
     def is_exempt(self, rule: Pattern) -> bool:
         """Whether the rule never counts as lost or as a ghost."""
@@ -199,7 +222,9 @@ class Problem:
     def settings(self) -> dict[str, Any]:
         """Every argument but those that describe the table."""
         has_confidence = self.patterns != "itemsets"
+        is_lifted = self._is_budget_given and self.max_removed is None
         return {setting.name: getattr(self, setting.name) for setting in PROBLEM_SETTINGS} | {
+            "max_removed": NO_BUDGET if is_lifted else self.max_removed,
             "sensitive": self.named,
             "min_confidence": self.min_confidence if has_confidence else None,
             "patterns": None
@@ -217,7 +242,7 @@ class Problem:
         """The arguments that state this problem again, given its sheet. Defaults are left out."""
         table = self.table
         grouping = {name: bins for name, bins in table.dropped_bins.items() if name in table.column_index}
-        encoding = {**vars(table.encoding), "bins": {**table.encoding.bins, **grouping} or None}
+        encoding = {**vars(table.given_encoding), "bins": {**table.encoding.bins, **grouping} or None}
         encoding["layout"] = None if table.encoding.layout == "table" else table.encoding.layout
         return {
             name: value for name, value in encoding.items() if value != DEFAULTS[name]
@@ -251,6 +276,16 @@ class Problem:
         share = isinstance(self.max_removed, Fraction)
         return min(most, math.floor(self.max_removed * (self.size if share else 1)))
 
+    @property
+    def default_budgets(self) -> tuple[int, ...]:
+        """Those that `solve` tries in turn, if any: a quarter of the rows, a half, three quarters, and all.
+
+        Where the threshold shrinks with the release, the cheapest release can be a small, distorted rest.
+        """
+        if self._is_budget_given or not self.support_threshold.is_share:
+            return ()
+        return tuple(dict.fromkeys((*(self.size * quarters // 4 for quarters in (1, 2, 3)), self.budget)))
+
     @cached_property
     def size(self) -> int:
         """How many D has of what is removed: rows, or items."""
@@ -269,7 +304,7 @@ class Problem:
         """Covers the table's values and the problem, but no path or line ending."""
         optional = {
             "patterns": None if self.patterns == "general-rules" else self.patterns,
-            "limits": [group.hashed for group in self.group_limits],
+            "limits": [group.hashed for group in self.group_limits if group.hashed],
             "need_not_hide": sorted(rule.text for rule in set(self.sensitive) - set(self.must_hide)),
             **{
                 n: str(value)
@@ -285,7 +320,7 @@ class Problem:
             "max_length": self.max_length,
             "sensitive": sorted(rule.text for rule in self.sensitive),
             "scope": self.scope,
-            "budget": self.budget,
+            "budget": self.as_stated.budget,
             "weights": [str(self.lost_weight), str(self.ghost_weight)],
             "rule_weights": {rule.text: str(weight) for rule, weight in self.rule_weights.items()},
             "keep_rules": sorted(rule.text for rule in self.keep_rules),
@@ -396,6 +431,17 @@ class Problem:
 
 
 DEFAULTS = {name: argument.default for name, argument in signature(Problem).parameters.items()}
+
+
+def _rows_set_aside(table: Dataset) -> Iterator[str]:
+    totals = [total for total in table.totals if total.is_set_aside]
+    if totals:
+        yield f'{totals[0].text}, so it is set aside as a row of totals. If it is data, use totals="keep".'
+    if (classless := table.rows_set_aside - len(totals)) > 0 and table.encoding.missing != "drop-row":
+        yield (
+            f"The class column {table.encoding.class_column!r} is missing in {classless:,} of "
+            f"{table.sheet.rows:,} rows. Those are set aside: neither mined nor released."
+        )
 
 
 def _tagged(threshold: Threshold) -> str:

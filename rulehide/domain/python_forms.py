@@ -23,7 +23,7 @@ from rulehide.domain.item_removal import (
     removed_mentions,
 )
 from rulehide.domain.layouts import ITEM, free_name, holds_list_texts, is_present, item_name, list_column
-from rulehide.domain.sheet import Column, Sheet, cell_text, require_distinct_names, text_column
+from rulehide.domain.sheet import Column, Sheet, cell_text, own_copy, require_distinct_names, text_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,16 +51,16 @@ def as_sheet(data: Any, encoding: Encoding) -> Sheet:
         if layout == "table":
             return Sheet.from_frame(data)
         columns = (_column(str(name).strip(), series) for name, series in data.items())
-        return Sheet(tuple(columns), NAME, data.copy(deep=False))
+        return Sheet(tuple(columns), NAME, own_copy(data))
     if layout == "baskets" and hasattr(data, "iloc"):
         name = next(iter(listed(encoding.item_column)), ITEM)
-        return Sheet((_column(str(name).strip(), data),), NAME, data.copy())
+        return Sheet((_column(str(name).strip(), data),), NAME, own_copy(data))
     if (
         layout == "baskets"
         and (are_baskets(data) or getattr(data, "ndim", 1) == 2)
         and not hasattr(data, "tocsr")
     ):
-        baskets = list(data)
+        baskets = own_copy(list(data))
         return Sheet((_baskets_column(ITEM, baskets),), NAME, baskets)
     wanted = "a list of lists of items, or a pandas Series or" if layout == "baskets" else "a pandas"
     raise InputError(f"The table must be {wanted} DataFrame, not {type(data).__name__}.")
@@ -68,12 +68,16 @@ def as_sheet(data: Any, encoding: Encoding) -> Sheet:
 
 def in_own_form(table: Data, lines: Ints, pairs: Ints = NO_PAIRS) -> Any:
     """These lines less these items, in the form that the caller gave. A file gives a DataFrame."""
+    return own_copy(_in_own_form(table, lines, pairs))
+
+
+def _in_own_form(table: Data, lines: Ints, pairs: Ints) -> Any:
     import pandas as pd
 
     sheet, origin, drop = table.sheet, table.sheet.origin, table.encoding.drop
     if isinstance(origin, list):
         baskets = _without_items(origin, table, pairs)
-        return [_copied(baskets[line]) for line in lines.tolist()]
+        return [baskets[line] for line in lines.tolist()]
     if isinstance(origin, pd.Series):
         series = _edited_frame(origin.to_frame(), table, pairs).iloc[lines, 0]
         series.name = origin.name
@@ -131,10 +135,6 @@ def _baskets_column(name: str, baskets: list[Any]) -> Column:
 def _in_order(basket: Any) -> Any:
     """A set has another order in each run."""
     return sorted(basket, key=cell_text) if isinstance(basket, Set) else basket if _is_basket(basket) else ()
-
-
-def _copied(basket: Any) -> Any:
-    return basket.copy() if hasattr(basket, "copy") else basket
 
 
 def _without_items(baskets: list[Any], table: Data, pairs: Ints) -> list[Any]:
@@ -206,7 +206,7 @@ def _flags_sheet(frame: pd.DataFrame, encoding: Encoding) -> Sheet:
             holders.append(np.flatnonzero(is_present(column, encoding, NAME)[column.codes]))
     by_item = Lists(np.cumsum(list(map(len, holders))), np.concatenate(holders))
     items = Column.of_lists(free_name(ITEM, set(names)), flags, by_item.inverse(len(frame)))
-    return Sheet((*carried, items), NAME, frame.copy(deep=False))
+    return Sheet((*carried, items), NAME, own_copy(frame))
 
 
 def _is_sparse(series: pd.Series) -> bool:

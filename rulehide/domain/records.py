@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rulehide.domain.rule import ComparedRule, Pattern
 
@@ -33,7 +33,8 @@ class RuleChange(ComparedRule):
     """Lost, as in any sanitization, since its items include those of a pattern that is hidden by support."""
     lift_before: float | None = field(default=None, compare=False)
     lift_after: float | None = field(default=None, compare=False)
-    """Of a sensitive rule: its confidence, over its head's share of the rows, where that is defined."""
+    """Of a sensitive pattern, where it is defined. A rule's is its confidence over its head's share of the
+    rows, and an itemset's is its share over the product of its items' shares."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class CertifiedBound:
     bound: Fraction | None
     shortfall: str = field(default="", compare=False)
     """Why the certificate proves less than was asked, if it does."""
+    budget: int | None = None
+    """If it is given, the proof covers only the sanitizations that remove at most so much."""
 
     @property
     def infeasible(self) -> bool:
@@ -81,6 +84,59 @@ class ValueChange(Drift):
     rows_after: int
     class_rates_before: Mapping[str, float]
     class_rates_after: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class GroupChange:
+    """The rows that meet one or two conditions, in D and in the release.
+
+    Their rate is the share of them that meet `rate_of`, and None if there are none. Without a class,
+    `rate_of` is None, and the rates are the group's shares of the rows.
+    """
+
+    text: str
+    rows_before: int
+    rows_after: int
+    rate_before: float
+    rate_after: float | None
+    rate_of: str | None
+
+
+class Excess(NamedTuple):
+    """A group that is emptied, or whose share or rate moves too far beyond what hiding demands."""
+
+    kind: Literal["emptied", "share", "rate"]
+    group: GroupChange
+    least: float
+    most: float
+    """The shares, or the rates, that would pass."""
+
+
+class GroupMoves(NamedTuple):
+    worst: GroupChange | None
+    excesses: list[Excess]
+    """The worst few."""
+
+
+class Check(NamedTuple):
+    """One line of the list with which every report opens."""
+
+    name: str
+    passed: bool
+    text: str
+
+
+class Advice(NamedTuple):
+    """Words to add to the same command, and the release that they were seen to give."""
+
+    flags: tuple[str, ...]
+    cost: int | float
+    removed: int
+    passes: tuple[str, ...]
+    """The names of the checks that it passes."""
+    settings: Mapping[str, Any]
+    options: Mapping[str, Any]
+    """The same flags in Python, as arguments of `Problem.replace` and of `solve`."""
 
 
 class SmallerRelease(NamedTuple):

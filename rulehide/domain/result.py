@@ -23,9 +23,13 @@ from rulehide.domain.item_removal import kept_lines
 from rulehide.domain.problem import Problem
 from rulehide.domain.python_forms import line_labels, released_form
 from rulehide.domain.records import (
+    Advice,
     CertifiedBound,
+    Check,
     Drift,
     Goal,
+    GroupChange,
+    GroupMoves,
     Optimality,
     Proxy,
     Remedy,
@@ -36,6 +40,7 @@ from rulehide.domain.records import (
     ValueChange,
 )
 from rulehide.domain.rule import MinedRule
+from rulehide.domain.sheet import Sheet
 from rulehide.domain.thresholds import plain
 
 if TYPE_CHECKING:
@@ -100,6 +105,11 @@ class Evaluation(_Verdict, _Tabular):
     certified_bound: CertifiedBound | None = None
     goal: Goal = "cost"
     """What `optimality` is about."""
+    budget: int | None = None
+    """If it is given, `optimality` is among the answers that remove at most so much."""
+    file: Sheet | None = field(default=None, repr=False)
+    """The release, if it was given as data and not as a removal."""
+    compare_groups: Callable[[], GroupMoves] = field(kw_only=True, repr=False)
     within_limits: bool = field(kw_only=True)
     drift: Drift = field(kw_only=True)
     """The largest drift, over the class and the columns that rules use."""
@@ -114,6 +124,20 @@ class Evaluation(_Verdict, _Tabular):
     def proxies(self) -> list[Proxy]:
         """The patterns still mined that overlap a named sensitive one by at least half, largest first."""
         return self.find_proxies()
+
+    @cached_property
+    def group_moves(self) -> GroupMoves:
+        return self.compare_groups()
+
+    @property
+    def worst_group(self) -> GroupChange | None:
+        """Among the common groups of one or two conditions, the one whose rate moves most."""
+        return self.group_moves.worst
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """Whether the release is fit to send."""
+        return list(_methods().checks_of(self))
 
     @cached_property
     def value_changes(self) -> tuple[ValueChange, ...]:
@@ -202,7 +226,7 @@ class Result(_Verdict, _Tabular):
     """When infeasible: requirements that cannot hold together."""
     certified_bound: CertifiedBound | None = None
     budget: int | None = None
-    """On a frontier: the status and bounds are among answers that remove at most this many rows."""
+    """The default budget, or a frontier's: the status and bounds are among answers that remove no more."""
     goal: Goal = "cost"
     """What is optimised first: the least cost, the fewest rows removed, or the most rules hidden."""
     max_cost: Fraction | None = None
@@ -211,6 +235,10 @@ class Result(_Verdict, _Tabular):
     """Under the goal "hidden": a proved upper bound on the sensitive rules that can be hidden."""
     smaller_releases: tuple[SmallerRelease, ...] = ()
     remedies: tuple[Remedy, ...] = ()
+    advice: Advice | None = None
+    """Where a check fails: settings that were solved, and pass more."""
+    why_no_advice: str = field(default="", repr=False)
+    is_frontier_point: bool = field(default=False, repr=False)
 
     @property
     def cost(self) -> int | float | None:
@@ -255,6 +283,14 @@ class Result(_Verdict, _Tabular):
     @property
     def drift(self) -> Drift | None:
         return self.evaluation.drift if self.evaluation else None
+
+    @property
+    def worst_group(self) -> GroupChange | None:
+        return self.evaluation.worst_group if self.evaluation else None
+
+    @property
+    def checks(self) -> list[Check] | None:
+        return self.evaluation.checks if self.evaluation else None
 
     @property
     def metrics(self) -> Mapping[str, float] | None:

@@ -45,6 +45,11 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
                 "'antecedents' and 'consequents', or 'itemsets'."
             )
         return [from_cells(*cells) for cells in zip(*(rules[name] for name in names), strict=True)]
+    if isinstance(rules, Mapping) and rules and _record(rules) is None:
+        raise InputError(
+            f"Give patterns as a list, and not as the dictionary {rules!r:.80}, whose values would not be "
+            "used. For a lower threshold, use hide_below."
+        )
     is_itemset = isinstance(rules, Set) and len(rules) > 0 and all(map(_is_item, rules))
     if is_itemset or not _is_collection(rules) or _record(rules) is not None:
         return [one_pattern(rules)]

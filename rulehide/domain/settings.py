@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from rulehide.domain.errors import require_choice
 from rulehide.domain.thresholds import (
-    read_budget,
+    read_max_removed,
     read_share,
     read_support,
     read_truth,
@@ -18,6 +18,7 @@ from rulehide.domain.thresholds import (
 )
 
 MISSING_POLICIES = ("no-item", "drop-row", "value")
+TOTALS_POLICIES = ("auto", "ask", "drop", "keep")
 SUPPORT_BASES = ("released", "original")
 SCOPES = ("any", "supporting")
 HIDING_WAYS = ("support", "either", "confidence", "both")
@@ -105,11 +106,12 @@ SETTINGS = (
         "default: what the rules predict, else the last",
         own_key="class",
     ),
-    Setting("ignore", "columns", TEXTS, "NAMES", "released, but never used in a rule"),
+    Setting("ignore", "columns", TEXTS, "NAMES", "released as they are, but never used in a rule"),
     Setting("drop", "columns", TEXTS, "NAMES", "neither used nor released"),
     Setting("bins", "columns", BINS, "NAME=BINS", "age=4 for four bins, or cuts: age=30,50 or age=40,"),
     _choice("missing", "columns", MISSING_POLICIES, "what a missing cell means (default: no-item)"),
     Setting("missing_values", "columns", TEXTS, "TEXTS", "what marks a missing cell (default: ',?')"),
+    _choice("totals", "columns", TOTALS_POLICIES, "what a row that may hold totals is (default: auto)"),
     _choice("patterns", "mining", FAMILIES, "what is mined (default: general-rules, on a table)"),
     Setting("min_support", "mining", NUMBER, "N", "a count (93) or a share (0.4 or 40%)", read_support),
     Setting("min_confidence", "mining", NUMBER, "SHARE", "a share (0.8 or 80%)", read_share),
@@ -146,8 +148,9 @@ SETTINGS = (
         "hiding",
         NUMBER,
         "N",
-        "the most rows or items that may go: a count or a share",
-        read_budget,
+        "the most rows or items that may go: a count, a share or all (default for solve, where the "
+        "support is a share of the release: a quarter if that is enough)",
+        read_max_removed,
     ),
     Setting(
         "hide_below", "hiding", NUMBER, "N", "a lower support threshold for the sensitive rules", read_support
@@ -214,4 +217,4 @@ def settings_in(*groups: str) -> tuple[Setting, ...]:
 
 
 PROBLEM_SETTINGS = settings_in("mining", "hiding", "cost")
-"""Those that `Problem.replace` can change, since they do not describe the table."""
+"""Those that do not describe the table."""

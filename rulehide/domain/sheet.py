@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +59,11 @@ class Column:
         nothing = np.full(len(lists.starts) - 1, MISSING, dtype=np.int32)
         return cls(name, items.values, nothing, "", lists=lists._replace(members=items.codes))
 
+    @property
+    def counts_from_one(self) -> bool:
+        """Whether its values are 1, 2, 3 and so on, with no hole."""
+        return set(self.values) == {str(number + 1) for number in range(len(self.values))}
+
     def cells(self, positions: Ints) -> NDArray[np.object_]:
         """Texts and None, or lists of texts."""
         values = np.array([*self.values, None], dtype=object)
@@ -95,6 +100,11 @@ class Sheet:
     """Columns that a spreadsheet does not show."""
     implied: tuple[str, ...] = ()
     """Row labels that the file stores as a range, not as cells."""
+    title: str = ""
+    """Some of the titles and comments that the file has beside its rows."""
+    derived_columns: tuple[str, ...] = ()
+    derived_rows: frozenset[int] = frozenset()
+    """Where a spreadsheet's formulas draw on other rows: whole columns, and the places of other lines."""
 
     def __post_init__(self) -> None:
         require_distinct_names(self.name, self.names)
@@ -108,7 +118,7 @@ class Sheet:
             raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
         require_size("the table", *frame.shape)
         columns = (text_column(str(name).strip(), frame.iloc[:, at]) for at, name in enumerate(frame.columns))
-        return cls(tuple(columns), origin=frame.copy(deep=False))
+        return cls(tuple(columns), origin=own_copy(frame))
 
     @property
     def names(self) -> list[str]:
@@ -167,6 +177,22 @@ class Sheet:
             return self.origin.iloc[positions, wanted]
         cells = {self.columns[at].name: self.columns[at].cells(positions) for at in wanted}
         return pd.DataFrame(cells, index=pd.Index(positions + 1, name="row"))
+
+
+def own_copy(data: Any) -> Any:
+    """A DataFrame, a Series, a list of baskets or a cell, so that later changes to one leave the other."""
+    if isinstance(data, list):
+        return [own_copy(basket) if hasattr(basket, "copy") else basket for basket in data]
+    if not hasattr(data, "iloc"):
+        return data.copy() if isinstance(data, set | np.ndarray) else data
+    if data.ndim == 1:
+        # Even pandas' deep copy shares the lists in its cells.
+        is_mutable = data.dtype == object and not {list, set, np.ndarray}.isdisjoint(map(type, data.array))
+        return data.map(own_copy) if is_mutable else data.copy()
+    frame = data.copy()
+    for at in np.flatnonzero((frame.dtypes == np.dtype(object)).to_numpy()).tolist():
+        frame.isetitem(at, own_copy(frame.iloc[:, at]))
+    return frame
 
 
 def require_size(name: str, rows: int, columns: int) -> None:

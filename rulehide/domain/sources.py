@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import encode, encode_without_class
+from rulehide.domain.encoding import encode, encode_without_class, listed
 from rulehide.domain.errors import InputError, require_choice
 from rulehide.domain.layouts import encode_transactions
 from rulehide.domain.python_forms import are_baskets, as_sheet
@@ -30,8 +30,7 @@ def as_data(data: Source, encoding: Encoding, rules: Sequence[Any], family: str 
     if isinstance(data, Dataset):
         if data.encoding.layout != "table" or isinstance(data, Table) == has_class:
             return data
-        encoding = replace(data.encoding, bins={**data.encoding.bins, **data.dropped_bins})
-        data = data.sheet
+        encoding, data = data.given_encoding, data.sheet
     layout = encoding.layout or ("baskets" if are_baskets(data) else "table")
     encoding = replace(encoding, layout=require_choice("layout", layout, LAYOUTS))
     if encoding.layout != "table":
@@ -43,6 +42,24 @@ def as_data(data: Source, encoding: Encoding, rules: Sequence[Any], family: str 
         if has_class
         else encode_without_class(as_sheet(data, encoding), encoding)
     )
+
+
+def encoded_again(table: Dataset, changes: Mapping[str, Any], family: str | None) -> Dataset:
+    """The same source, with other values for some keys of `Encoding`."""
+    encoding, origin = replace(table.given_encoding, **changes), table.sheet.origin
+    if isinstance(origin, list) or hasattr(origin, "iloc"):
+        return as_data(origin, encoding, (), family)  # type: ignore[arg-type]
+    # The layout decides how a file is read and, among baskets, so do the columns' roles.
+    old, has_lists = table.encoding, any(column.lists is not None for column in table.sheet.columns)
+    carried = {
+        str(name) for names in (encoding.id_columns, encoding.ignore, encoding.drop) for name in listed(names)
+    }
+    moves_items = has_lists and encoding.item_column is None and carried != {*old.ignore, *old.drop}
+    if (encoding.layout or "table") != old.layout or moves_items:
+        raise InputError(
+            f"{', '.join(changes)} would change how {table.sheet.name} is read. Use read_instance."
+        )
+    return as_data(table.sheet, encoding, (), family)
 
 
 def as_table(data: Source, encoding: Encoding, rules: Sequence[Any] = ()) -> Table:

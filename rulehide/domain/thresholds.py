@@ -15,6 +15,7 @@ Number = int | float | str | Fraction | Decimal
 Amount = int | Fraction
 """An `int` is a count of rows, and a `Fraction` is a share of them."""
 
+NO_BUDGET = "all"
 MAX_EXPONENT = 30
 MAX_DIGITS = 200
 
@@ -79,6 +80,11 @@ def read_budget(name: str, value: Number) -> Amount:
     if amount < 0:
         raise InputError(f"{name} cannot be negative.")
     return _share_at_most_one(name, amount)
+
+
+def read_max_removed(name: str, value: Number) -> Amount | None:
+    """None for "all"."""
+    return None if str(value).strip().lower() == NO_BUDGET else read_budget(name, value)
 
 
 def read_share(name: str, value: Number) -> Fraction:

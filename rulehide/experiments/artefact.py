@@ -18,7 +18,7 @@ from rulehide.checker import Rejected, check_certificate
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import InputError
 from rulehide.domain.settings import PROBLEM_SETTINGS
-from rulehide.domain.thresholds import plain
+from rulehide.domain.thresholds import NO_BUDGET, plain
 from rulehide.experiments.results import CLAIM
 from rulehide.experiments.scoring import Judge, Row, Submission, without_origin
 from rulehide.experiments.sources import Source, file_sha256
@@ -73,7 +73,7 @@ class Artefact:
 
     def add_instance(self, source: Settings, more: Mapping[str, Any]) -> str:
         """Returns the name of its instance file, which is written with the first answer to it."""
-        table, arguments = source.table_path, {**source.values, **more}
+        table, arguments = source.table_path, {"max_removed": NO_BUDGET, **source.values, **more}
         if table not in self._tables:
             self._tables[table] = f"tables/{digest(file_sha256(table))}.{table.name}"
         text = tomli_w.dumps(instance_document(f"../{self._tables[table]}", arguments))
@@ -140,10 +140,12 @@ class Artefact:
             raise InputError(f"{name}.json is false. {scored.get('why') or 'An answer is verified.'}")
         if submission.certificate is not None:
             try:
-                bound = check_certificate(judge.problem, self.evidence / f"{name}.cert", self.stop).bound
+                proved = check_certificate(judge.problem, self.evidence / f"{name}.cert", self.stop)
             except Rejected as error:
                 raise InputError(f"{name}.cert is rejected: {error}") from error
-            scored["certified"] = "infeasible" if bound is None else plain(bound)
+            if proved.budget is not None:
+                raise InputError(f"{name}.cert covers only releases that remove at most {proved.budget}.")
+            scored["certified"] = "infeasible" if proved.bound is None else plain(proved.bound)
         columns = {column: scored.get(source) for column, source in REFERENCE_COLUMNS[kind].items()}
         return columns | {f"{kind}_file": name}
 

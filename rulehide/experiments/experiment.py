@@ -119,7 +119,7 @@ class Task(NamedTuple):
             return Submission.of(problem, built.sheet, "reconstructed", seconds=seconds)
         options = {name: value for name, value in self.method.options.items() if name != "scope"}
         options |= self.method.parameters
-        result = rulehide.solve(problem, solver=how, seed=seed, deadline=deadline, **options)
+        result = rulehide.solve(problem, solver=how, seed=seed, deadline=deadline, advice=False, **options)
         return Submission(solution_json(result), {"timed_out": result.stop_reason == "time_limit"})
 
 

@@ -20,6 +20,7 @@ from rulehide.domain.result import Evaluation
 from rulehide.domain.sheet import Sheet
 from rulehide.domain.sources import Dataset
 from rulehide.domain.table import Table
+from rulehide.domain.thresholds import NO_BUDGET
 from rulehide.experiments.baskets import for_baskets, sheet_of, simplified
 from rulehide.experiments.functions import Answer, Baskets
 from rulehide.formats.removals import removed_pairs
@@ -90,7 +91,8 @@ class Judge:
     @cached_property
     def problem(self) -> Problem:
         defaults: Row = {"min_support": 1, "min_confidence": 1 if isinstance(self.table, Table) else None}
-        return Problem(self.table, **{**defaults, **self.settings})
+        # Methods are compared on the problem as it is stated, with no default budget.
+        return Problem(self.table, **{"max_removed": NO_BUDGET, **defaults, **self.settings})
 
     @cached_property
     def verifier(self) -> Verifier:

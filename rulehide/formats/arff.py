@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from rulehide.domain.arrays import Ints
-from rulehide.domain.bins import as_numbers
+from rulehide.domain.bins import as_numbers, read_number
 from rulehide.domain.errors import InputError
 from rulehide.domain.sheet import Column, Sheet, require_size
 from rulehide.formats.heading import given_names
@@ -37,6 +37,8 @@ _START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _KEEL_ROLE = re.compile(r"@(input|output)s?\b(.*)", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[^\s,{{}}%'"][^\s,{{}}%]*|\S""")
+_COMMENT = re.compile(rb"^[^\r\n%'\"]*%[% \t]*([^\s%][^\r\n]*)", re.MULTILINE)
+_SPARSE_ROW = re.compile(rb"[\r\n]\s*\{")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _SIGNS = frozenset(",{}'\"")
 _NOT_PLAIN = re.compile(r"""[\s{}%'"]""")
@@ -61,7 +63,7 @@ class Declaration(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ArffOrigin(TextOrigin):
     preamble: bytes
-    """The comments and the @relation line."""
+    """The @relation line, without any comment."""
     declarations: dict[str, Declaration]
     keel_roles: dict[str, str]
     """For KEEL, whether each column is an "input" or an "output"."""
@@ -86,8 +88,7 @@ def read_arff(file: TableFile) -> Sheet:
     text, path, options = file.text, file.path, file.options
     lines = _Lines(text)
     try:
-        next(iter(lines))
-        preamble = text.data[: lines.span[1]]
+        preamble = (_uncommented(next(iter(lines))) + text.newline).encode()
         declarations, roles = _read_declarations(lines, str(path))
         if text.line_number(len(text.data)) * len(declarations) > MAX_ARFF_CELLS:
             raise InputError(f"{path} has more than {MAX_ARFF_CELLS:,} cells, which is the limit for ARFF.")
@@ -113,51 +114,102 @@ def read_arff(file: TableFile) -> Sheet:
         file.name,
         ArffOrigin(path.absolute(), options, text, starts, ends, preamble, by_name, roles),
         declared_class=next((name for name, role in roles.items() if role == "output"), None),
+        title=_first_comment(text),
     )
 
 
 def write_arff(output: Output, file: BinaryIO) -> ReadOptions:
     origin = output.like.origin
-    text, preamble = Text(b""), b"@relation release\n"
-    declarations: dict[str, Declaration] = {}
-    roles: dict[str, str] = {}
-    if isinstance(origin, ArffOrigin):
-        text, preamble, declarations = origin.text, origin.preamble, origin.declarations
-        roles = origin.keel_roles if keeps_dialect(output) else {}
-    text.write(file, chain([preamble], _rewritten(output, declarations, roles, text.newline)))
+    text = origin.text if isinstance(origin, ArffOrigin) else Text(b"")
+    cells = [_spellings(output, column) for column in output.columns]
+    header = _header(output, _declarations(output, is_sparse=False), text.newline)
+    text.write(file, chain([header], output.lines(cells, ",", text.newline)))
     return ReadOptions(encoding=text.codec)
 
 
-def edit_arff(output: Output) -> dict[int, bytes]:
-    """A sparse row leaves a cleared flag out, if the other rows leave theirs out."""
+def copy_arff(output: Output, file: BinaryIO) -> ReadOptions:
+    """The header is always written anew, since its lists of values and its ranges tell of the rows."""
     origin = output.like.origin
     assert isinstance(origin, ArffOrigin)
-    places = {name: at for at, name in enumerate(origin.declarations)}
-    omitted = _omitted(list(origin.declarations.values()))
-    cells_of = cache(lambda line: read_row(origin.line(line).decode().strip(), omitted))
-    edited = {}
-    for line, new in output.new_cells():
-        spelt = {
-            places[name]: (text if text == "?" else quote(text))
-            if example is None
-            else cells_of(example)[places[name]]
-            for name, (text, example) in new.items()
-        }
-        whole = origin.line(line).decode()
-        words = [word for word in _TOKEN.finditer(whole) if word[0] != "," and word[0][0] != "%"]
-        if words[0][0] == "{":
-            given = {int(at[0]): word[0] for at, word in zip(words[1:-1:2], words[2:-1:2], strict=True)}
-            entries = sorted((given | spelt).items())
-            gap = whole[words[2].end() : words[3].start()] if len(given) > 1 else ","
-            inner = gap.join(f"{at} {word}" for at, word in entries if at not in spelt or word != omitted[at])
-            whole = (
-                whole[: words[1].start()] + inner + whole[words[-2].end() if given else words[1].start() :]
-            )
+    declarations = _declarations(output, is_sparse=_SPARSE_ROW.search(origin.text.data) is not None)
+    editor, new = _RowEditor(output, origin, declarations), dict(output.new_cells())
+    rows = output.rows
+    if output.keeps_columns:
+        signs = np.flatnonzero(np.frombuffer(origin.text.data, np.uint8) == ord("%"))
+        has_sign = np.searchsorted(signs, origin.starts[rows]) < np.searchsorted(signs, origin.ends[rows])
+        rows = rows[has_sign | np.isin(rows, list(new))]
+    edited = {row: editor.line(row, new.get(row, {})) for row in rows.tolist()}
+    header = _header(output, declarations, origin.text.newline)
+    origin.write(file, chain([header], origin.lines(output.rows, output.deadline, edited)))
+    return ReadOptions(encoding=origin.text.codec)
+
+
+class _RowEditor:
+    """Gives a row its new cells, and takes out its comment and the columns that are left out."""
+
+    def __init__(self, output: Output, origin: ArffOrigin, declarations: list[Declaration]) -> None:
+        self._origin, self._deadline = origin, output.deadline
+        self._places = {name: at for at, name in enumerate(origin.declarations)}
+        self._kept = [self._places[name] for name in output.names]
+        self._omitted, self._now_omitted = (
+            _omitted(list(origin.declarations.values())),
+            _omitted(declarations),
+        )
+        self._replaced = [(column, _spellings(output, column)) for column in output.replaced]
+        self._words_of = cache(lambda row: read_row(origin.line(row).decode().strip(), self._omitted))
+
+    def line(self, row: int, new: dict[str, tuple[str, int | None]]) -> bytes:
+        self._deadline.check()
+        whole = self._origin.line(row).decode()
+        text, end = _uncommented(whole.rstrip("\r\n")), whole[len(whole.rstrip("\r\n")) :]
+        words = read_row(text.strip(), self._omitted)
+        # An item that moves up keeps its own quotes.
+        own = {unquote(word).strip(): word for word in words} if new else {}
+        spelt = {self._places[c.name]: spellings[c.codes[row]] for c, spellings in self._replaced}
+        for name, (value, example) in new.items():
+            at = self._places[name]
+            if example is not None:
+                spelt[at] = self._words_of(example)[at]
+            else:
+                spelt[at] = "?" if value in ("?", "") else own.get(value, quote(value))
+        if not spelt and len(self._kept) == len(words):
+            return (text + end).encode()
+        return (self._joined(text, words, spelt) + end).encode()
+
+    def _joined(self, text: str, words: list[str], spelt: dict[int, str]) -> str:
+        """With the row's own spacing. A sparse row leaves out a new cell that its column implies."""
+        if not _NOT_PLAIN.search(text):
+            return ",".join([spelt.get(at, words[at]) for at in self._kept]) + text[len(text.rstrip(",")) :]
+        tokens = [token for token in _TOKEN.finditer(text) if token[0] != ","]
+        if tokens[0][0] == "{":
+            tokens, given = tokens[1:-1], {int(token[0]) for token in tokens[1:-1:2]} - spelt.keys()
+            gap = text[tokens[1].end() : tokens[2].start()] if len(tokens) > 2 else ","
+            cells = ((place, at, spelt.get(at, words[at])) for place, at in enumerate(self._kept))
+            entries = [
+                f"{place} {word}"
+                for place, at, word in cells
+                if at in given or word != self._now_omitted[place]
+            ]
+            if not tokens:
+                return "{" + gap.join(entries) + "}"
         else:
-            for at, word in sorted(spelt.items(), reverse=True):
-                whole = whole[: words[at].start()] + word + whole[words[at].end() :]
-        edited[line] = whole.encode()
-    return edited
+            gap = text[tokens[0].end() : tokens[1].start()] if len(tokens) > 1 else ","
+            entries = [spelt.get(at, words[at]) for at in self._kept]
+        return text[: tokens[0].start()] + gap.join(entries) + text[tokens[-1].end() :]
+
+
+def _uncommented(line: str) -> str:
+    comment = (
+        next((word for word in _TOKEN.finditer(line) if word[0].startswith("%")), None)
+        if "%" in line
+        else None
+    )
+    return line if comment is None else line[: comment.start()].rstrip()
+
+
+def _first_comment(text: Text) -> str:
+    found = _COMMENT.search(text.data) if b"%" in text.data else None
+    return found[1].decode() if found else ""
 
 
 def _omitted(declarations: list[Declaration]) -> list[str]:
@@ -220,32 +272,56 @@ def _undeclared(column: Column, declaration: Declaration) -> int | None:
     return next((code for code, value in enumerate(column.values) if value not in known), None)
 
 
-def _rewritten(
-    output: Output, declarations: dict[str, Declaration], keel_roles: dict[str, str], newline: str
-) -> Iterator[bytes]:
-    header, cells = [""], []
-    for column in output.columns:
-        nulls = output.nulls(column)
-        values = [value for value in column.take(output.rows).values if value not in nulls]
-        kind = _type_text(values, declarations.get(column.name), with_range=bool(keel_roles))
-        header.append(f"@attribute {quote(column.name)} {kind}")
-        cells.append([*("?" if value in nulls else quote(value) for value in column.values), "?"])
+def _spellings(output: Output, column: Column) -> list[str]:
+    nulls = output.nulls(column)
+    return [*("?" if value in nulls else quote(value) for value in column.values), "?"]
+
+
+def _header(output: Output, declarations: list[Declaration], newline: str) -> bytes:
+    origin, lines = output.like.origin, [""]
+    for name, type_text, labels in declarations:
+        kind = type_text if labels is None else "{" + ",".join(map(quote, labels)) + "}"
+        lines.append(f"@attribute {quote(name)} {kind}")
+    roles = origin.keel_roles if isinstance(origin, ArffOrigin) and keeps_dialect(output) else {}
     for role in ("input", "output"):
-        if names := [quote(name) for name in output.names if keel_roles.get(name) == role]:
-            header.append(f"@{role}s {', '.join(names)}")
-    yield newline.join([*header, "", "@data", ""]).encode()
-    yield from output.lines(cells, ",", newline)
+        if names := [quote(name) for name in output.names if roles.get(name) == role]:
+            lines.append(f"@{role}s {', '.join(names)}")
+    preamble = origin.preamble if isinstance(origin, ArffOrigin) else b"@relation release\n"
+    # KEEL has no blank lines in its header.
+    return (
+        preamble
+        + newline.join([*filter(None, lines), "@data", ""] if roles else [*lines, "", "@data", ""]).encode()
+    )
 
 
-def _type_text(values: list[str], declared: Declaration | None, with_range: bool) -> str:
-    """The declared type while the values still fit it; otherwise nominal, which rule miners need."""
-    labels = sorted(values)
-    if declared and declared.labels is not None and set(values) <= set(declared.labels):
-        labels = list(declared.labels)
-    elif declared and declared.labels is None and not any(value.startswith("(") for value in values):
-        loses_range = declared.is_numeric and not with_range
-        return declared.type_text.partition("[")[0].strip() if loses_range else declared.type_text
-    return "{" + ",".join(map(quote, labels)) + "}" if labels else "string"
+def _declarations(output: Output, is_sparse: bool) -> list[Declaration]:
+    """They follow from the released cells and the source's types, and from no list or range of the source."""
+    origin, declarations = output.like.origin, []
+    sources = origin.declarations if isinstance(origin, ArffOrigin) else {}
+    for column in output.columns:
+        output.deadline.check()
+        nulls, source = output.nulls(column), sources.get(column.name)
+        if not output.has_own_rows and isinstance(origin, ArffOrigin) and keeps_dialect(output):
+            nulls = {"", column.null or ""}  # The lines are copied, so a quoted marker stays a value.
+        values = sorted(value for value in column.take(output.rows).values if value not in nulls)
+        if source and source.labels is None and not any(value.startswith("(") for value in values):
+            declarations.append(
+                Declaration(column.name, _type_for(source, values, keeps_dialect(output)), None)
+            )
+            continue
+        # The order of a list may be that of the source's rows. But a sparse row implies the first value.
+        implied = source.labels[:1] if source and source.labels and is_sparse else ()
+        labels = tuple(sorted(values, key=lambda value: value not in implied))
+        declarations.append(Declaration(column.name, "string", labels or None))
+    return declarations
+
+
+def _type_for(source: Declaration, values: list[str], may_have_range: bool) -> str:
+    kind, has_range, _ = source.type_text.partition("[")
+    if not (source.is_numeric and has_range):
+        return source.type_text
+    numbers = sorted((number, value) for value in values if (number := read_number(value)) is not None)
+    return f"{kind}[{numbers[0][1]}, {numbers[-1][1]}]" if numbers and may_have_range else kind.strip()
 
 
 def read_declaration(line: str) -> Declaration:
@@ -329,6 +405,6 @@ ARFF = TableFormat(
     write=write_arff,
     seconds_per_cell=1.5e-6,
     can_copy=keeps_dialect,
-    edit_lines=edit_arff,
+    copy=copy_arff,
     max_cells=MAX_ARFF_CELLS,
 )

@@ -20,7 +20,7 @@ from rulehide.formats.delimited import (
     read_separator,
     records,
 )
-from rulehide.formats.heading import SAMPLE_ROWS, Rows
+from rulehide.formats.heading import SAMPLE_ROWS, Rows, count_basket_titles
 from rulehide.formats.table_format import ReadOptions, TableFile
 from rulehide.formats.text import Text
 
@@ -30,7 +30,6 @@ SPMF_LABEL = re.compile(rb"@ITEM=(-?\d+)=([^\r\n]*)(?:\r\n?|\n)?")
 
 _NUMBERS = re.compile(r"[-\d\s]*")
 _SPMF_NOTE = ("@", "#", "%")
-_NOTE = re.compile(r"# |sep=.?$")
 _HEADER_WORD = re.compile(r"(item|product|basket|transaction)(s|\(s\)|[ _]?id)?|t?id|itemlist", re.IGNORECASE)
 
 
@@ -43,10 +42,6 @@ class LinesOrigin(SeparatedOrigin):
     """The names that SPMF's @ITEM lines give to numbers."""
     width: int | None
     """How many cells each line has, if all have as many."""
-
-    @property
-    def is_padded(self) -> bool:
-        return self.width is not None and (self.separator != " " or self.header is not None)
 
 
 def read_lines(file: TableFile) -> Sheet:
@@ -78,7 +73,9 @@ def read_lines(file: TableFile) -> Sheet:
         width,
     )
     warnings = (f"{name}: the text above the baskets ({title[:60]!r}) is taken for a title.",) * bool(title)
-    return Sheet(columns, name, origin, warnings, decimal_comma=separator == ";")
+    notes = [line for line in text.data[:start].decode().splitlines() if line.startswith(("#", "%"))]
+    title = " ".join([*notes, title]).strip()
+    return Sheet(columns, name, origin, warnings, decimal_comma=separator == ";", title=title)
 
 
 def top_records(file: TableFile) -> tuple[str, int, list[Record]]:
@@ -158,14 +155,11 @@ def _header(sample: list[Record], options: ReadOptions, name: str) -> tuple[Reco
 
 
 def _first_basket(sample: list[Record]) -> Record:
-    """Notes may stand above it, or a title, which the only gap among the first lines sets off."""
-    gaps = [after for before, after in pairwise(sample) if before.end != after.start]
-    if len(sample) > 3 and gaps == sample[1:2]:
-        title = sample[0].cells[0].strip()
-        is_alone = " " in title and not any(cell.strip() for cell in sample[0].cells[1:])
-        if is_alone and not any(title in map(str.strip, record.cells) for record in sample[1:]):
-            return sample[1]
-    return next((record for record in sample if not _NOTE.match(record.cells[0])), sample[0])
+    """`sample` lacks the blank lines, which set a title off, so they are put back."""
+    lines: list[Record] = sample[:1]
+    for before, after in pairwise(sample):
+        lines += [after] if before.end == after.start else [Record([], before.end, after.start), after]
+    return lines[count_basket_titles([line.cells for line in lines])]
 
 
 def _has_list_cells(body: Rows, names: list[str], options: ReadOptions) -> bool:

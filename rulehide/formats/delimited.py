@@ -36,6 +36,7 @@ MAX_LINE_BYTES = 2**24
 SAMPLE_BYTES = 2**20
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 TABBED = (".tsv", ".tab")
+ORANGE_LINES = 3
 
 _SINGLE_QUOTED = re.compile(r"'.+'")
 
@@ -58,8 +59,8 @@ class SeparatedOrigin(TextOrigin):
 @dataclass(frozen=True, eq=False)
 class DelimitedOrigin(SeparatedOrigin):
     heading: Heading
-    title: str
-    """The text above the header."""
+    header_lines: tuple[bytes, ...]
+    """The names, and Orange's types and roles, as they are written."""
 
 
 def read_delimited(file: TableFile) -> Sheet:
@@ -102,14 +103,17 @@ def read_delimited(file: TableFile) -> Sheet:
             f"It is called {heading.names[0]!r}, and no rule uses it."
         )
     title = " ".join(cell for row in rows[:titles] for cell in row).strip()
+    top = sample[titles : titles + heading.lines]
+    lines = tuple(text.data[r.start : r.end] for r in top if len(top) <= ORANGE_LINES or not r.is_blank)
     return Sheet(
         columns,
         name,
-        DelimitedOrigin(file.path.absolute(), options, text, starts, ends, separator, heading, title),
+        DelimitedOrigin(file.path.absolute(), options, text, starts, ends, separator, heading, lines),
         tuple(warnings),
         decimal_comma=separator == ";",
         declared_class=heading.declared_class,
         row_labels=heading.names[:has_row_names],
+        title=title,
     )
 
 
@@ -162,15 +166,93 @@ class RawCells:
             next(csv.reader([cell.strip()], delimiter="\0"))[0] if cell.lstrip().startswith('"') else cell
         ).strip()
 
+    def respell(self, at: int, spelt: str) -> None:
+        """Puts new text in a cell, quoted if the cell was."""
+        cell = self.cells[at]
+        if spelt.startswith('"') and self._separator:
+            self.cells[at] = spelt  # Many readers take a quote after a space for part of the text.
+        elif cell.lstrip().startswith('"') and not spelt.startswith('"'):
+            self.cells[at] = self.spaced_like(cell, _quoted(spelt))
+        else:
+            self.cells[at] = self.spaced_like(cell, spelt)
+
     @staticmethod
     def spaced_like(cell: str, text: str) -> str:
         return cell.replace(cell.strip(), text, 1) if cell.strip() else cell + text
 
 
-def edit_delimited(output: Output) -> dict[int, bytes]:
-    """A new cell is spelt as the same text is elsewhere in its column, or else quoted as its column is."""
+def copy_delimited(output: Output, file: BinaryIO) -> ReadOptions | None:
     origin = output.like.origin
     assert isinstance(origin, DelimitedOrigin)
+    heading, names, edited = origin.heading, set(output.names), _edited_lines(output, origin)
+    # An empty column with no name is only a separator too many, and stays.
+    blank = {name for name in heading.unnamed - names if _is_blank(output, name)}
+    places = [at for at, name in enumerate(heading.names) if name in names or name in blank]
+    if len(places) == len(heading.names) and not output.replaced:
+        lines = origin.lines(output.rows, output.deadline, edited)
+    else:
+        lines = _cut_lines(output, origin, places, edited)
+    origin.write(file, chain(_header_lines(output, origin, places), lines))
+    if output.columns == output.like.columns:
+        return None
+    given = tuple("" if heading.names[at] in blank else heading.names[at] for at in places)
+    return ReadOptions(given, heading.is_in_file, origin.separator, origin.text.codec, known_names=given)
+
+
+def _is_blank(output: Output, name: str) -> bool:
+    if name not in output.like.names:
+        return True
+    return output.encoding.layout != "baskets" and not any(output.like.column(name).take(output.rows).values)
+
+
+def _header_lines(output: Output, origin: DelimitedOrigin, places: list[int]) -> Iterator[bytes]:
+    heading, replaced = origin.heading, {column.name for column in output.replaced}
+    # R's header has no cell for the row names.
+    names = heading.names[len(output.like.row_labels) :]
+    kept = {heading.names[at]: place for place, at in enumerate(places)}
+    for number, line in enumerate(origin.header_lines):
+        raw = RawCells(line, origin.separator)
+        cells = dict(zip(names, raw.cells, strict=False))
+        for name, cell in cells.items():
+            if number == 0 and name in heading.unnamed and name in output.names:
+                # A made-up name goes by its place, so it is written down once its column moves.
+                cells[name] = cell if kept[name] == heading.names.index(name) else name
+            elif number == 1 and cell.strip() and (name in replaced or " " in cell.strip()):
+                cells[name] = "discrete"  # Orange's list of values would name those of removed rows.
+        own = [cell for name, cell in cells.items() if name in kept]
+        yield line if own == raw.cells else raw.joined(own or [""])
+
+
+def _cut_lines(
+    output: Output, origin: DelimitedOrigin, places: list[int], edited: dict[int, bytes]
+) -> Iterator[bytes | memoryview]:
+    """The lines with only the cells at these places, and with new ones in the replaced columns."""
+    spell, separator = cache(speller(origin.separator)), origin.separator.encode()
+    replaced = [(origin.heading.names.index(column.name), column) for column in output.replaced]
+    can_split, data = not replaced and separator != b" ", origin.text.data
+    for rows in np.array_split(output.rows, len(output.rows) // rows_at_once(len(places)) + 1):
+        output.deadline.check()
+        block, new = [], [(at, column.cells(rows)) for at, column in replaced]
+        spans = zip(rows.tolist(), origin.starts[rows].tolist(), origin.ends[rows].tolist(), strict=True)
+        for place, (row, start, end) in enumerate(spans):
+            line = edited.get(row) or data[start:end]
+            if can_split and b'"' not in line and not line.startswith(b" "):
+                # Most lines need no parser, and splitting is three times as quick.
+                body = line.rstrip(b" \r\n")
+                cells = body.split(separator)
+                block.append(separator.join([cells[at] for at in places]).lstrip(b" ") + line[len(body) :])
+                continue
+            raw = RawCells(line, origin.separator)
+            for at, texts in new:
+                raw.respell(at, spell(texts[place] or ""))
+            block.append(raw.joined(raw.cells[at] for at in places))
+        yield b"".join(block)
+
+
+def _edited_lines(output: Output, origin: DelimitedOrigin) -> dict[int, bytes]:
+    """A new cell is spelt as the same text is elsewhere in its column, or else quoted as its column is."""
+    if not output.edits:
+        return {}
     places = {name: at for at, name in enumerate(origin.heading.names)}
     needs_quotes = re.compile(
         f'[{re.escape(origin.separator)}\r\n]|^"' + '|"' * (b'""' in origin.text.data)
@@ -370,6 +452,6 @@ DELIMITED = TableFormat(
     write=write_delimited,
     seconds_per_cell=3e-7,
     can_copy=_keeps_layout,
-    edit_lines=edit_delimited,
+    copy=copy_delimited,
     longest_cell=csv.field_size_limit(),
 )

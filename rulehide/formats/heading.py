@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from rulehide.formats.table_format import ReadOptions
 SAMPLE_ROWS = 200
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NOTE = re.compile(r"# |sep=.?$")
 _MARKERS = ("?", "NA", "N/A", "NaN", "nan", "null", "NULL", "None")
 _ORANGE_TYPES = {"d": "discrete", "c": "continuous", "n": "numeric", "s": "string", "t": "time"}
 _ORANGE_WORDS = {*_ORANGE_TYPES.values(), "categorical", "text"}
@@ -102,6 +104,8 @@ def count_titles(sample: Rows, options: ReadOptions) -> int:
     full = max(filled, default=0)
     if not full:
         return len(sample)
+    if options.layout == "baskets" and not options.has_basket_header:
+        return count_basket_titles(sample)
     if known := set(options.known_names or ()):
         matches = [len(known.intersection(cell.strip() for cell in row)) for row in sample]
         if max(matches) > 1:
@@ -124,6 +128,18 @@ def count_titles(sample: Rows, options: ReadOptions) -> int:
         if filled[at] and not is_title:
             return at
     return first_full
+
+
+def count_basket_titles(sample: Rows) -> int:
+    """A basket may have one item, so a title is only a note, or some words that the only gap sets off."""
+    filled = [at for at, row in enumerate(sample) if "".join(row).strip()]
+    gaps = [after for before, after in pairwise(filled) if after > before + 1]
+    if len(filled) > 3 and gaps == filled[1:2]:
+        title, *beside = (cell.strip() for cell in sample[filled[0]])
+        is_item = any(title in map(str.strip, sample[at]) for at in filled[1:])
+        if " " in title and not any(beside) and not is_item:
+            return filled[1]
+    return next((at for at in filled if not _NOTE.match(sample[at][0])), filled[0])
 
 
 def with_orange_lines(heading: Heading, below: Rows, is_tabbed: bool) -> Heading:
@@ -193,10 +209,12 @@ def read_heading(first_row: Sequence[str], options: ReadOptions, place: str) -> 
 
 def given_names(cells: Sequence[str], options: ReadOptions, place: str) -> list[str]:
     """The user's names for a row like this one. Empty cells past the last name need none."""
-    choices = [names for names in (options.columns, options.other_columns) if names is not None]
+    choices = [options.columns or (), *options.other_columns]
     for names in sorted(choices, key=len, reverse=True):
         if len(names) <= len(cells) and not any(cells[len(names) :]):
             return [*names, *[""] * (len(cells) - len(names))]
+    if options.layout == "baskets" and len(cells) < len(choices[0]):
+        return list(choices[0][: len(cells)])  # No basket is long enough for the last columns.
     raise InputError(
         f"{place}: there are {len(cells)} columns, but {len(choices[0])} column names are given."
     )

@@ -9,9 +9,12 @@ from typing import Any
 from rulehide.domain.errors import InputError, nearest
 from rulehide.domain.limits import LIMIT_KEYS
 from rulehide.domain.settings import SETTINGS, TEXT, Kind
+from rulehide.domain.thresholds import NO_BUDGET
 from rulehide.formats.text import read_text
 
-FORMAT = 1
+FORMAT = 2
+IMPLIED_BY_FORMAT: dict[str, dict[str, str]] = {"1": {"max_removed": NO_BUDGET, "totals": "ask"}, "2": {}}
+"""For each format, what its files mean where they are silent and today's default differs."""
 
 KEYS: dict[str, dict[str, Kind]] = {
     section: {setting.key: setting.kind for setting in SETTINGS if setting.section == section}
@@ -25,11 +28,11 @@ def read_keys(path: Path) -> dict[str, Any]:
     """The file's settings, under the names of the arguments that they stand for."""
     document = read_toml(path)
     version = document.pop("format", FORMAT)
-    if str(version) != str(FORMAT):
+    if str(version) not in IMPLIED_BY_FORMAT:
         raise InputError(
-            f"{path}: format is {version!r}, but this version of rulehide reads format = {FORMAT}."
+            f"{path}: format is {version!r}, but this version of rulehide reads formats 1 to {FORMAT}."
         )
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = dict(IMPLIED_BY_FORMAT[str(version)])
     for section, keys in document.items():
         if section not in KEYS:
             raise InputError(f"{path}: unknown key {section!r}. {_advice(section, ['format', *KEYS])}")

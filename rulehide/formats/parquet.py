@@ -80,6 +80,8 @@ def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
         elif origin and (rows := output.source_rows(column)) is not None:
             arrays.append(_taken(origin.arrays[column.name], rows, is_from_pandas=bool(origin.pandas)))
             source = origin.fields[column.name]
+            if _was_widened(column, output, source):
+                arrays[-1] = arrays[-1].cast(pa.int64())
             # Other notes on a column can list its values, as those of polars do.
             own = {k: v for k, v in (source.metadata or {}).items() if k.startswith(b"ARROW:extension:")}
             fields.append(pa.field(column.name, arrays[-1].type, source.nullable, own or None))
@@ -88,7 +90,9 @@ def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
             kept = column.take(output.rows)
             texts = [None if value in ("", column.null) else value for value in kept.values]
             arrays.append(pa.array(texts, pa.string()).take(kept.codes))
-            if origin and column.name in output.edits:
+            if origin and (
+                column.name in output.edits or (column in output.replaced and column.counts_from_one)
+            ):
                 with suppress(pa.ArrowException):  # An item that moved up may not fit the column's type.
                     arrays[-1] = arrays[-1].cast(origin.fields[column.name].type)
                     typed.append(column.name)
@@ -98,6 +102,18 @@ def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
         schema = schema.with_metadata({"pandas": _pandas_notes(output, origin, typed, schema)})
     pyarrow.parquet.write_table(pa.Table.from_arrays(arrays, schema=schema).combine_chunks(), file)
     return ReadOptions()
+
+
+def _was_widened(column: Column, output: Output, field: Any) -> bool:
+    """Whether it holds floats only for the sake of a fraction or a missing cell in a removed row."""
+    import pyarrow as pa
+
+    def are_whole(texts: tuple[str, ...]) -> bool:
+        return all(text.lstrip("-").isdecimal() and len(text) < 16 for text in texts)
+
+    if not pa.types.is_floating(field.type) or column not in output.like.columns:
+        return False
+    return not are_whole(column.values) and are_whole(column.take(output.rows).values)
 
 
 def _lists(output: Output, column: Column, origin: ParquetOrigin | None) -> Any:
@@ -139,6 +155,9 @@ def _pandas_notes(output: Output, origin: ParquetOrigin, typed: list[str], schem
         entry = {"pandas_type": "unicode", "numpy_type": "object", "metadata": None}
         if name in typed:
             entry = described.get(origin.fields[name].name, {**entry, "pandas_type": "object"})
+        if str(schema.field(name).type) == "int64" and str(entry.get("pandas_type")).startswith("float"):
+            is_nullable = str(entry.get("numpy_type")).startswith("Float")
+            entry = {**entry, "pandas_type": "int64", "numpy_type": "Int64" if is_nullable else "int64"}
         details = entry.get("metadata")
         if isinstance(details, dict):
             details = {key: value for key, value in details.items() if key != "num_categories"}

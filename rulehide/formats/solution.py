@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from rulehide.domain.errors import InputError
-from rulehide.domain.records import CertifiedBound, Goal, Proxy, RuleChange, SmallerRelease, Status
+from rulehide.domain.records import Advice, CertifiedBound, Goal, Proxy, RuleChange, SmallerRelease, Status
 from rulehide.domain.result import Evaluation, Result
 from rulehide.domain.rule import MinedRule, Pattern, Rule
 from rulehide.domain.thresholds import plain
@@ -67,6 +67,8 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, object]:
         "within_limits": evaluation.within_limits,
         "goal": evaluation.goal,
         "optimality": evaluation.optimality,
+        **({} if evaluation.budget is None else {"budget": evaluation.budget}),
+        "advice": None,
         "certified_bound": _certified(evaluation.certified_bound),
         "faults": list(evaluation.faults),
         "notes": list(evaluation.notes),
@@ -89,6 +91,7 @@ def solution_json(result: Result) -> dict[str, object]:
         "rows": table.rows,
         "rows_set_aside": table.rows_set_aside,
         **_release_json(evaluation),
+        "advice": result.advice and _advice(result.advice),
         "smaller_releases": [
             {"rows_removed": smaller.rows_removed, "cost": _plain(smaller.cost)}
             for smaller in result.smaller_releases
@@ -193,11 +196,13 @@ def _all(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
 def _release_json(evaluation: Evaluation | None) -> dict[str, object]:
     kinds = ("hidden", "disclosed", "lost", "ghost", "leaks")
     if evaluation is None:
-        more = ("unavoidable", "proxies", "removed_rows", "removed_items")
+        more = ("checks", "worst_group", "unavoidable", "proxies", "removed_rows", "removed_items")
         return dict.fromkeys(("rows_released", "drift", "metrics", *kinds, *more))
     changes = {kind: [_change(c, kind, evaluation) for c in getattr(evaluation, kind)] for kind in kinds}
     return {
         "rows_released": evaluation.rows_released,
+        "checks": [check._asdict() for check in evaluation.checks],
+        "worst_group": evaluation.worst_group and asdict(evaluation.worst_group),
         "drift": asdict(evaluation.drift),
         "metrics": dict(evaluation.metrics),
         **changes,
@@ -206,6 +211,11 @@ def _release_json(evaluation: Evaluation | None) -> dict[str, object]:
         "removed_rows": evaluation.removed_rows,
         "removed_items": evaluation.removed_items,
     }
+
+
+def _advice(advice: Advice) -> dict[str, object]:
+    flags, cost, removed, passes, *_ = advice
+    return {"flags": list(flags), "cost": cost, "removed": removed, "passes": list(passes)}
 
 
 def _change(change: RuleChange, kind: str, evaluation: Evaluation) -> dict[str, object]:
@@ -217,7 +227,7 @@ def _change(change: RuleChange, kind: str, evaluation: Evaluation) -> dict[str, 
     }
     if change.rule.head:
         entry |= {"confidence_before": change.before.confidence, "confidence_after": change.after.confidence}
-    if change.rule.head and kind in ("hidden", "disclosed"):
+    if kind in ("hidden", "disclosed"):
         entry |= {"lift_before": change.lift_before, "lift_after": change.lift_after}
     if kind == "lost":
         entry["unavoidable"] = change.unavoidable

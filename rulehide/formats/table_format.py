@@ -1,7 +1,7 @@
 """What a table format is: what its reader and writer are given, and what the reader remembers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -44,8 +44,8 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     worksheet: str | int | None = None
-    other_columns: tuple[str, ...] | None = None
-    """The names to use if the file has this many columns instead: a release may lack the dropped ones."""
+    other_columns: tuple[tuple[str, ...], ...] = ()
+    """The names to use if the file has so many columns instead, since a release may lack some."""
     known_names: tuple[str, ...] | None = None
     """The source's names, by which a release's header is told from notes however few rows are left."""
     layout: str = "table"
@@ -103,23 +103,35 @@ class TextOrigin(Origin):
     def line(self, row: int) -> bytes:
         return self.text.data[self.starts[row] : self.ends[row]]
 
-    def only(
-        self, rows: Ints, deadline: Deadline, edited: Mapping[int, bytes], start: int = 0
+    @property
+    def has_gaps(self) -> bool:
+        """Whether there are blank lines or comments among the rows."""
+        return bool((self.starts[1:] != self.ends[:-1]).any())
+
+    def lines(
+        self, rows: Ints, deadline: Deadline, edited: Mapping[int, bytes]
     ) -> Iterator[bytes | memoryview]:
-        """The text from byte `start` on, less every row but these, and with new text for the edited ones."""
-        gone = np.ones(len(self.starts), dtype=bool)
-        gone[rows] = False
-        gone[list(edited)] = True
-        begins = np.append(start, self.ends[gone])
-        stops = np.append(self.starts[gone], len(self.text.data))
-        spans = np.column_stack([begins, stops, np.append(np.flatnonzero(gone), -1)])
-        data = memoryview(self.text.data)
-        for part in np.array_split(spans, len(spans) // CELLS_AT_ONCE + 1):
+        """The text of these rows, which ascend, and nothing that stands between them."""
+        is_edited = np.isin(rows, list(edited))
+        # A run of neighbouring lines is copied in one piece.
+        is_first = np.ones(len(rows), dtype=bool)
+        is_first[1:] = (self.starts[rows[1:]] != self.ends[rows[:-1]]) | is_edited[1:] | is_edited[:-1]
+        firsts, lasts = rows[is_first], rows[np.roll(is_first, -1)]
+        runs, data = (
+            np.column_stack([firsts, self.starts[firsts], self.ends[lasts]]),
+            memoryview(self.text.data),
+        )
+        for part in np.array_split(runs, len(runs) // CELLS_AT_ONCE + 1):
             deadline.check()
-            for begin, stop, row in (part if edited else part[part[:, 0] < part[:, 1]]).tolist():
-                yield data[begin:stop]
-                if row in edited:
-                    yield edited[row]
+            for row, start, end in part.tolist():
+                yield edited[row] if row in edited else data[start:end]
+
+    def write(self, file: BinaryIO, pieces: Iterable[bytes | memoryview]) -> None:
+        """The last line ends as the source's does, so its end does not show whether that one was removed."""
+        if not self.line(len(self.starts) - 1).endswith((b"\n", b"\r")):
+            *pieces, last = pieces
+            pieces = [*pieces, bytes(last).rstrip(b"\r\n")]
+        self.text.write(file, pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +147,8 @@ class Output:
     deadline: Deadline
     edits: Mapping[str, Edit] = field(default_factory=dict)
     """The columns that lost items."""
+    has_own_rows: bool = False
+    """Whether the rows were made anew, and so are not lines of `like`."""
 
     @property
     def edited_lines(self) -> Ints:
@@ -150,15 +164,27 @@ class Output:
         edited = {name: edit.column for name, edit in self.edits.items()}
         return self.columns == tuple(edited.get(column.name, column) for column in self.like.columns)
 
+    @property
+    def replaced(self) -> list[Column]:
+        """The columns in which every cell is new: bins, or an id that is numbered again."""
+        own = set(self.like.columns)
+        return [column for column in self.columns if column not in own and column.name not in self.edits]
+
+    def unedited_rows(self, name: str) -> Ints:
+        """The released lines whose cell in this column is the source's. A new cell is made like these."""
+        edited, lines = self.edits[name]
+        changed = lines[edited.cells(lines) != self.like.column(name).cells(lines)]
+        return np.setdiff1d(self.rows, changed, assume_unique=True)
+
     def new_cells(self) -> Iterator[tuple[int, dict[str, tuple[str, int | None]]]]:
-        """For each edited line, its new texts by column, each with a line of the source that has it too."""
+        """For each edited line, its new texts by column, each with a released line that has it too."""
         cells: dict[int, dict[str, tuple[str, int | None]]] = defaultdict(dict)
         for name, (column, lines) in self.edits.items():
-            source = self.like.column(name)
-            examples = dict(
-                zip(source.values, np.unique(source.codes, return_index=True)[1].tolist(), strict=True)
-            )
-            for line, text in zip(lines.tolist(), column.cells(lines), strict=True):
+            unedited = self.unedited_rows(name)
+            firsts = unedited[np.unique(self.like.column(name).codes[unedited], return_index=True)[1]]
+            examples = dict(zip(column.cells(firsts), firsts.tolist(), strict=True))
+            changed = np.setdiff1d(lines, unedited, assume_unique=True)
+            for line, text in zip(changed.tolist(), column.cells(changed), strict=True):
                 cells[line][name] = text, examples.get(text)
         for line, own in cells.items():
             self.deadline.check()
@@ -218,9 +244,9 @@ class TableFormat:
     seconds_per_cell: float
     """A generous time to write a cell and read it back."""
     can_copy: Callable[[Output], bool] = lambda output: False
-    """Whether whole lines of the source, a `TextOrigin`, are already in the form that is wanted."""
-    edit_lines: Callable[[Output], dict[int, bytes]] = lambda output: {}
-    """Where lines are copied: the new text of those that lost items."""
+    """Whether the lines of the source, a `TextOrigin`, are already in the form that is wanted."""
+    copy: Callable[[Output, BinaryIO], ReadOptions | None] = lambda output, file: None
+    """Then: writes those lines, with only the cells altered that must be. None if no cell was."""
     check: Callable[[Path], object] = lambda path: None
     """Refuses, before any long work, a path that cannot be written."""
     forbidden: str = r"[\0\ud800-\udfff]"

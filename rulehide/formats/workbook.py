@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -15,6 +16,7 @@ from rulehide.domain.arrays import Ints
 from rulehide.domain.errors import InputError, nearest
 from rulehide.domain.extras import import_extra
 from rulehide.domain.sheet import Column, Sheet, cell_text, require_size
+from rulehide.domain.totals import LAST_ROWS
 from rulehide.formats.heading import SAMPLE_ROWS, Heading, count_titles, read_heading, with_orange_lines
 from rulehide.formats.table_format import (
     Origin,
@@ -39,7 +41,6 @@ OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 class WorkbookOrigin(Origin):
     worksheet: str
     counts_from_1904: bool
-    titles: list[list[Cell]]
     heading: Heading
     cells: list[Cell]
     codes: dict[str, Ints]
@@ -48,7 +49,7 @@ class WorkbookOrigin(Origin):
 
 def read_workbook(file: TableFile) -> Sheet:
     import_extra("openpyxl", "excel", "Reading a workbook")
-    from rulehide.formats.xlsx import Cell, WorkbookReader, faults_named
+    from rulehide.formats.xlsx import WorkbookReader, faults_named
 
     name, options = file.name, file.options
     with faults_named(file):
@@ -69,26 +70,23 @@ def read_workbook(file: TableFile) -> Sheet:
     body = sheet.grid[np.searchsorted(sheet.numbers, numbers[titles] + heading.lines) :]
     if not len(body):
         raise InputError(f"{name}: the worksheet {title!r} has a header but no rows.")
+    row_numbers = np.array(sheet.numbers[-len(body) :])
     named = [at for at, title in enumerate(heading.names[:width]) if title not in heading.unnamed]
     if options.layout == "flags" and not body[:, named].all():
         # Where an empty cell is an absent flag, an empty row above the last is a transaction.
-        places = np.array(sheet.numbers[-len(body) :]) - (numbers[titles] + heading.lines)
+        places = row_numbers - (numbers[titles] + heading.lines)
         require_size(name, int(places[-1]), body.shape[1])
         filled, body = body, np.zeros((places[-1] + 1, body.shape[1]), dtype=body.dtype)
         body[places] = filled
+        row_numbers = np.arange(len(body)) + numbers[titles] + heading.lines
     codes = dict(zip(heading.names, body.T, strict=False))
     columns = heading.finished([_column(name, codes[name], sheet.cells, file) for name in heading.names])
     hidden = {heading.names[at] for span in sheet.hidden_columns for at in span if at < width}
     notes += heading.warnings(name, sample[:titles], columns, options)
     notes += _layout_warnings(name, sheet, numbers[titles])
-    drawing = [(row, at) for row, at, reach in sheet.formulas if reach >= numbers[titles]]
-    notes += _formula_warnings(name, [place for place in drawing if place[0] >= numbers[titles]], heading)
-    for row, at in drawing:
-        # A count or a sum in a title would tell of the removed rows.
-        if row in numbers[:titles] and at < len(top[row - numbers[0]]):
-            top[row - numbers[0]][at] = Cell()
+    derived, derived_rows = _derived(sheet, row_numbers, heading, numbers[titles])
     origin = WorkbookOrigin(
-        file.path.absolute(), options, title, book.counts_from_1904, top[:titles], heading, sheet.cells, codes
+        file.path.absolute(), options, title, book.counts_from_1904, heading, sheet.cells, codes
     )
     return Sheet(
         columns,
@@ -97,6 +95,9 @@ def read_workbook(file: TableFile) -> Sheet:
         tuple(notes),
         declared_class=heading.declared_class,
         hidden=tuple(column.name for column in columns if column.name in hidden),
+        title=" ".join(cell for row in sample[:titles] for cell in row).strip(),
+        derived_columns=tuple(column.name for column in columns if column.name in derived),
+        derived_rows=frozenset(derived_rows),
     )
 
 
@@ -105,8 +106,7 @@ def write_workbook(output: Output, file: BinaryIO) -> ReadOptions:
 
     origin = output.like.origin if isinstance(output.like.origin, WorkbookOrigin) else None
     header = origin.heading.written(output.columns, output.like.columns, True) if origin else [output.names]
-    top = list(origin.titles) if origin and output.keeps_columns else []
-    top += [[Cell(text, text) for text in line] for line in header]
+    top = [[Cell(text, text) for text in line] for line in header]
     size = len(top) + len(output.rows), max([len(output.columns), *map(len, top)])
     if size[0] > EXCEL_ROWS:
         raise InputError(f"A worksheet holds {EXCEL_ROWS:,} rows at most. Release as .csv or .parquet.")
@@ -115,7 +115,10 @@ def write_workbook(output: Output, file: BinaryIO) -> ReadOptions:
     spellings, codes = [], []
     for at, column in enumerate(output.columns):
         output.deadline.check()
-        cells, places = _released_cells(output, column, origin)
+        if origin and column.name in output.edits:
+            cells, places = _edited_cells(output, column, origin)
+        else:
+            cells, places = _released_cells(output, column, origin)
         spellings.append([writer.spell(cell, at) for cell in cells])
         codes.append(places)
     blocks = chain([iter(map(tuple, spelt_top))], output.spelt_rows(spellings, codes))
@@ -178,15 +181,20 @@ def _layout_warnings(name: str, sheet: Worksheet, first_row: int) -> Iterator[st
         )
 
 
-def _formula_warnings(name: str, places: list[tuple[int, int]], heading: Heading) -> Iterator[str]:
-    if first_rows := {heading.names[at]: row for row, at in reversed(places) if at < len(heading.names)}:
-        column, row = min(first_rows.items(), key=lambda item: item[1])
-        others = f", as do {len(first_rows) - 1} more columns" * (len(first_rows) > 1)
-        yield (
-            f"{name}: column {column!r} has a formula that draws on other rows (row {row} in the worksheet)"
-            f"{others}. In a release its result may tell of the removed rows. Delete a row of totals, and "
-            "leave out a column of shares, ranks or running sums with --drop."
-        )
+def _derived(sheet: Worksheet, rows: Ints, heading: Heading, top: int) -> tuple[set[str], set[int]]:
+    """Where formulas draw on other rows of the table: whole columns, and the places of any other rows.
+
+    `rows` are the numbers in Excel of the table's rows, and `top` is that of its first line.
+    """
+    places: dict[int, list[int]] = defaultdict(list)
+    for row, at, reach in sheet.formulas:
+        if reach >= top and rows[0] <= row <= rows[-1] and at < len(heading.names):
+            places[at].append(int(np.searchsorted(rows, row)))
+    whole = {at for at, own in places.items() if len(own) > LAST_ROWS or 2 * len(own) > len(rows)}
+    # Subtotals are few, and stand apart.
+    whole = {at for at in whole if 2 * len(places[at]) > len(rows) or np.median(np.diff(places[at])) == 1}
+    others = {place for at, own in places.items() if at not in whole for place in own}
+    return {heading.names[at] for at in whole}, others
 
 
 def _released_cells(output: Output, column: Column, origin: WorkbookOrigin | None) -> tuple[list[Cell], Ints]:
@@ -194,8 +202,6 @@ def _released_cells(output: Output, column: Column, origin: WorkbookOrigin | Non
 
     The cells come in the order of these rows, because the source's order would spell out a removed row.
     """
-    from rulehide.formats.xlsx import Cell
-
     # Numbers that were made one value are written as that value.
     is_respelt = column.as_written is not None and column.as_written.values != column.values
     if origin and not is_respelt and (rows := output.source_rows(column)) is not None:
@@ -204,7 +210,38 @@ def _released_cells(output: Output, column: Column, origin: WorkbookOrigin | Non
     kept = column.take(output.rows)
     used, places = in_order_met(kept.codes)
     texts = (kept.values[code] for code in used)
-    return [Cell(text, text, "n" if _is_plain_number(text) else "s") for text in texts], places
+    if origin and not output.has_own_rows and column in output.replaced:
+        model = origin.cells[origin.codes[column.name][output.rows[0]]]
+        return [_typed_like(text, [model._replace(number_format="General")]) for text in texts], places
+    return [_typed_like(text, []) for text in texts], places
+
+
+def _edited_cells(output: Output, column: Column, origin: WorkbookOrigin) -> tuple[list[Cell], Ints]:
+    """A cell that gets another item is made like one that has it already, or else like its neighbours."""
+    codes = origin.codes[column.name].astype(np.int64)
+    unedited = output.unedited_rows(column.name)
+    models = [origin.cells[code] for code in in_order_met(codes[unedited])[0] if code]
+    by_text = {cell.text: cell for cell in reversed(models)}
+    changed = np.setdiff1d(output.rows, unedited, assume_unique=True)
+    # Where every cell of the column moved, the first column of items shows how the file types them.
+    first = next(iter(output.edits))
+    models = models or [origin.cells[code] for code in origin.codes[first][output.rows[:SAMPLE_ROWS]]]
+    new = [by_text.get(text) or _typed_like(text, models[:SAMPLE_ROWS]) for text in column.values]
+    codes[changed] = len(origin.cells) + column.codes[changed]
+    used, places = in_order_met(codes[output.rows])
+    every = [*origin.cells, *new]
+    return [every[code] for code in used], places
+
+
+def _typed_like(text: str, models: list[Cell]) -> Cell:
+    """A number stays text only where the models hold theirs as text."""
+    from rulehide.formats.xlsx import Cell
+
+    is_number = _is_plain_number(text)
+    model = next((cell for cell in models if cell.text and _is_plain_number(cell.text) == is_number), None)
+    if model and (model.kind == "s" or is_number):
+        return Cell(text, text, model.kind, model.number_format)
+    return Cell(text, text, "n" if is_number else "s")
 
 
 def _is_plain_number(text: str) -> bool:

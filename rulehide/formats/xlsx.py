@@ -221,6 +221,7 @@ class _FoundCells:
         self._sheet, self._read, self._is_strict = sheet, read, is_strict
         self._known: dict[tuple[str, str | None, str | None], int] = {}
         self._plain: dict[str, int] = {}
+        self._shared: dict[str, int] = {}
         self._row = 0
 
     def add_row(self, row: Element, file_name: str) -> None:
@@ -232,7 +233,7 @@ class _FoundCells:
             column = _position(place.rstrip("0123456789")) if place else column + 1
             if column in self._totals.get(self._row, ()):
                 continue
-            if (formula := cell.findtext(_FORMULA)) and (reach := last_other_row(formula, self._row)):
+            if (formula := cell.find(_FORMULA)) is not None and (reach := self._reach(formula)):
                 self._sheet.formulas.append((self._row, column, reach))
             stored = _rich_text(cell.find(_INLINE)) if kind == "inlineStr" else cell.findtext(_VALUE)
             if stored:
@@ -248,6 +249,11 @@ class _FoundCells:
                     "stored result. Open the workbook in a spreadsheet, and save it."
                 )
         row.clear()
+
+    def _reach(self, formula: Element) -> int:
+        """Excel stores a formula that was filled down once, and the other cells only name it."""
+        reach = last_other_row(formula.text or "", self._row)
+        return self._shared.setdefault(formula.attrib["si"], reach) if "si" in formula.attrib else reach
 
     def add_plain_rows(self, block: bytes) -> None:
         letters, rows, contents = zip(*_PLAIN_CELL.findall(block.decode()), strict=True)

@@ -66,6 +66,10 @@ class Columns(Effects):
     def removal(self, amounts: Ints) -> Ints: ...
 
     @abstractmethod
+    def named_at_random(self, amounts: Ints, rng: np.random.Generator) -> Ints:
+        """As the verifier takes it. Which of a column's copies are used is drawn, since order can tell."""
+
+    @abstractmethod
     def amounts(self, removal: Ints) -> Ints:
         """The inverse, without any part of the removal for which there is no column."""
 

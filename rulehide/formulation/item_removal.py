@@ -209,12 +209,20 @@ class ItemColumns(_Takings, Columns):
 
     def removal(self, amounts: Ints) -> Ints:
         """The first transactions of a kind go to its first column. A kind that runs out loses no more."""
+        return self._removal(amounts, self._rows_of_kind.members)
+
+    def named_at_random(self, amounts: Ints, rng: np.random.Generator) -> Ints:
+        rows = self._rows_of_kind
+        shuffled = rows.members[np.lexsort((rng.random(len(rows.members)), rows.owners))]
+        return self._edit.named(self._removal(amounts, shuffled))
+
+    def _removal(self, amounts: Ints, rows_by_kind: Ints) -> Ints:
         used = np.flatnonzero(amounts)
         columns = np.repeat(used, amounts[used])
         kinds = self._kinds[columns]
         rank = np.arange(len(kinds)) - np.searchsorted(kinds, kinds)
         fits = rank < self.copies[columns]
-        rows = self._rows_of_kind.members[(self._rows_of_kind.starts[kinds] + rank)[fits]]
+        rows = rows_by_kind[(self._rows_of_kind.starts[kinds] + rank)[fits]]
         taken = self.taken.take(columns[fits])
         return self._edit.cutting(self._edit.scope[rows][taken.owners], taken.members)
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints, Words
+from rulehide.domain.arrays import Floats, Ints, Lists, Words, ranges
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import ProgramTooLarge
 from rulehide.domain.inequality import Inequality
@@ -77,6 +77,13 @@ class RowRemoval(Edit, Columns):
 
     def removal(self, amounts: Ints) -> Ints:
         return self.trimmed(amounts)
+
+    def named_at_random(self, amounts: Ints, rng: np.random.Generator) -> Ints:
+        table, going = self.table, self.table.counts - self.contents(amounts).counts
+        places = rng.permutation(np.flatnonzero(self._free & (going > 0)[table.distinct_of_row]))
+        equals = Lists(np.arange(len(places) + 1), table.distinct_of_row[places]).inverse(len(going))
+        drawn: Ints = np.sort(places[equals.members[ranges(equals.starts[:-1], going)]])
+        return table.row_numbers[drawn]
 
     def amounts(self, removal: Ints) -> Ints:
         return removal

@@ -4,7 +4,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from rulehide.domain.deadline import Deadline
-from rulehide.search.options import Options
+from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 
@@ -17,7 +17,7 @@ class Decision(Enum):
 
 def for_many_decisions(options: Options) -> Options:
     """Only the quickest warm start runs, since trying them all takes longer than most decisions."""
-    return replace(options, warm_start="nlsa") if options.warm_start == "best" else options
+    return replace(options, warm_start=QUICKEST_START) if options.warm_start == "best" else options
 
 
 def decide(session: Session, max_cost: int, budget: int, deadline: Deadline) -> Decision:

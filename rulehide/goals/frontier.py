@@ -45,7 +45,11 @@ def find_frontier(session: Session) -> Frontier:
     )
     session.cut_short = not complete and (session.cut_short or searching.passed)
     points = [
-        replace(result_of(session, answer, incumbents.bound(answer.rows)), budget=answer.rows)
+        replace(
+            result_of(session, answer, incumbents.bound(answer.rows)),
+            budget=answer.rows,
+            is_frontier_point=True,
+        )
         for answer in answers
     ]
     return Frontier(session.problem, points, complete, stop_reason_of(session))

@@ -48,7 +48,7 @@ def find_most_hidden(
         return not tie_break and best is not None and incumbents.bound(budget) >= best.cost // step * step
 
     session.start(initial)
-    searching = leaving_time_to_verify(session)
+    searching = leaving_time_to_verify(session, draws=tie_break)
     session.least_cost(
         budget, Until(is_enough, before_cross_check(searching) if cross_check else searching), is_enough
     )
@@ -60,6 +60,8 @@ def find_most_hidden(
         result = infeasible(session, max_cost)
     else:
         answer, fewest_shown = session.best_verified(budget), int(bound) // step
+        if tie_break and answer:
+            answer = session.typical(answer)
         is_most = answer is not None and answer.cost // step == fewest_shown
         result = result_of(session, answer, bound % step if is_most else 0)
         result = replace(

@@ -21,6 +21,10 @@ from rulehide.goals.results import (
 )
 from rulehide.goals.trade_off import TradeOff, smaller_releases_of
 from rulehide.search.session import Session
+from rulehide.search.workers import Until
+
+SHARE_PER_BUDGET = 0.4
+"""Of the time left, for a first answer under a default budget, before a larger one is tried."""
 
 
 def find_optimum(
@@ -30,8 +34,12 @@ def find_optimum(
     cross_check: bool,
     certificate: Path | None = None,
     resume_from: Path | None = None,
-) -> Result:
-    """The least cost, and then the fewest rows. `certificate` is where to write a proof of the bound."""
+    may_give_up: bool = False,
+) -> Result | None:
+    """The least cost, and then the fewest rows. `certificate` is where to write a proof of the bound.
+
+    With `may_give_up` it is None if there is no answer, or none is found in a share of the time.
+    """
     budget, incumbents, stored = session.problem.budget, session.incumbents, None
     if resume_from is not None and session.mined:
         from rulehide.goals.resuming import resume
@@ -39,7 +47,7 @@ def find_optimum(
         with session.phase("resume"), suppress(Stopped):
             stored = resume(session, resume_from)
     session.start(initial)
-    trade_off, until_verifying = TradeOff(session), leaving_time_to_verify(session)
+    trade_off, until_verifying = TradeOff(session), leaving_time_to_verify(session, draws=tie_break)
     searching = trade_off.leaving_time(until_verifying) if tie_break else until_verifying
     costing, certifier = before_cross_check(searching) if cross_check else searching, None
     if certificate is not None:
@@ -47,7 +55,13 @@ def find_optimum(
 
         certifier = Certifier(session, certificate, stored)
         costing = certifier.leaving_time(costing)
+    if may_give_up:
+        patience = session.deadline.within(session.deadline.remaining * SHARE_PER_BUDGET)
+        costing = Until(lambda: patience.passed and not incumbents.answers, costing)
     session.least_cost(budget, costing)
+    is_refuted = incumbents.bound(budget) == math.inf
+    if may_give_up and not incumbents.answers and (is_refuted or not session.deadline.passed):
+        return None
     checks = CrossCheckRecord() if cross_check and session.mined else None
     bound = checks.check(session, budget).confirmed if checks else incumbents.bound(budget)
     if certified := certifier.run() if certifier else None:
@@ -60,6 +74,8 @@ def find_optimum(
     if bound == math.inf:
         return checked(replace(infeasible(session, None), certified_bound=certified), checks, "the cost")
     answer = session.best_verified(budget)
+    if tie_break and answer:
+        answer = session.typical(answer)
     smaller = smaller_releases_of(session, answer)
     result = replace(result_of(session, answer, bound), smaller_releases=smaller, certified_bound=certified)
     if certified and (evaluation := result.evaluation):
@@ -77,7 +93,7 @@ def find_fewest_rows(
     budget, incumbents = session.problem.budget, session.incumbents
     units = math.floor(max_cost / session.problem.cost_unit)
     session.start(initial)
-    searching = leaving_time_to_verify(session)
+    searching = leaving_time_to_verify(session, draws=tie_break)
     searching = before_cross_check(searching) if cross_check else searching
     if decide(session, units, budget, searching) is Decision.FOUND:
         session.fewest_rows_at(units, searching)
@@ -93,10 +109,12 @@ def find_fewest_rows(
                 session.tidy(incumbents.smallest(units))
             session.verify(incumbents.smallest(units))
         if tie_break and incumbents.best_cost(fewest) <= units and not incumbents.has_least_cost(fewest):
-            session.least_cost(fewest)
+            session.least_cost(fewest, leaving_time_to_verify(session, draws=True))
             session.verify(incumbents.smallest(units))
         allowed = (answer for answer in session.verified if answer.cost <= units)
         answer = min(allowed, key=lambda answer: answer.rows, default=None)
+        if tie_break and answer:
+            answer = session.typical(answer)
         smaller = smaller_releases_of(session, answer)
         result = result_of(session, answer, min(units, incumbents.bound(answer.rows if answer else budget)))
         status = status_of(answer is not None, answer is not None and answer.rows == fewest)

@@ -27,6 +27,8 @@ SECONDS_TO_EXPLAIN = 5.0
 LARGE_REMOVAL = Fraction(1, 4)
 SMALLER_RELEASES = 3
 MAX_SHARE_TO_VERIFY = 0.2
+SECONDS_TO_DRAW, VERIFICATIONS_TO_DRAW = 1.0, 10
+"""A typical answer takes some walks, and each is mined."""
 SECONDS_TO_VERIFY_EXTRAS = 0.25
 """How long after the limit answers beside the best may still be verified."""
 
@@ -53,8 +55,8 @@ def is_large(session: Session, answer: Answer) -> bool:
     return answer.rows * LARGE_REMOVAL.denominator > session.problem.size * LARGE_REMOVAL.numerator
 
 
-def leaving_time_to_verify(session: Session) -> Deadline:
-    """Ends early enough to verify the answer and any smaller releases, where that takes a while."""
+def leaving_time_to_verify(session: Session, draws: bool = False) -> Deadline:
+    """Ends early enough to verify the answer and any smaller releases, and if it `draws`, a typical one."""
     deadline = session.deadline
     most = deadline.remaining * MAX_SHARE_TO_VERIFY
 
@@ -62,6 +64,8 @@ def leaving_time_to_verify(session: Session) -> Deadline:
         answers = session.incumbents.answers
         has_smaller = len(answers) > 1 and is_large(session, answers[0])
         needed = (1 + SMALLER_RELEASES * has_smaller) * session.seconds_to_verify - SECONDS_TO_VERIFY_EXTRAS
+        if draws and answers:
+            needed += SECONDS_TO_DRAW + VERIFICATIONS_TO_DRAW * session.seconds_to_verify
         return deadline.remaining < min(most, needed)
 
     return Until(due, deadline)

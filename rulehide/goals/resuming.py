@@ -4,23 +4,31 @@ import math
 from pathlib import Path
 
 from rulehide.checker import Rejected, check_certificate
-from rulehide.checker.certificate import VERSION, read_certificate
+from rulehide.checker.certificate import read_certificate
 from rulehide.domain.errors import InputError
 from rulehide.formulation.clauses import Core
 from rulehide.search.cores.proof_log import StoredProof
 from rulehide.search.session import Session
 
 NAME = "certificate"
+FIRST_VERSION_WITH_THESE_STEPS = 3
 
 
 def resume(session: Session, path: Path) -> StoredProof | None:
-    """Gives the steps that a new certificate can build on. Those of an older version must be proved again."""
+    """Gives the steps that a new certificate can build on.
+
+    Those of an early version, or for a larger budget, must be proved again.
+    """
     problem, model, deadline = session.problem, session.model, session.deadline
     try:
-        bound = check_certificate(problem, path, deadline).bound
+        certified = check_certificate(problem, path, deadline)
     except Rejected as rejection:
         raise InputError(f"The search cannot go on from {path}. {rejection}") from None
-    units = math.inf if bound is None else math.ceil(bound / problem.cost_unit)
+    budget = problem.as_stated.budget if certified.budget is None else certified.budget
+    if budget < problem.budget:
+        session.notes.append(f"{path} was not used: it covers only releases that remove at most {budget:,}.")
+        return None
+    units = math.inf if certified.bound is None else math.ceil(certified.bound / problem.cost_unit)
     session.incumbents.prove(problem.budget, units, by=NAME)
     certificate = read_certificate(path, problem)
     rules = {at: atom.rule for at, atom in enumerate(certificate.atoms, 1) if atom.kind == "present"}
@@ -37,7 +45,7 @@ def resume(session: Session, path: Path) -> StoredProof | None:
             conditional.add(at)
         elif step.kind != "clique" and all(literal in terms for literal in step.clause):
             cores[Core(frozenset(terms[literal] for literal in step.clause), problem.budget)] = at
-    is_current = certificate.version == VERSION
+    is_current = certificate.version >= FIRST_VERSION_WITH_THESE_STEPS and budget == problem.budget
     model.inherited |= dict.fromkeys(cores, is_current)
     model.cores += cores
     return StoredProof(certificate, terms, list(cores.values())) if is_current else None

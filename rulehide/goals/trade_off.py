@@ -37,6 +37,8 @@ class TradeOff:
         session.cut_short = was_cut_short or session.deadline.interrupted
 
     def _is_wanted(self) -> bool:
+        if self._session.options.work_limit is not None:
+            return False  # The budgets share out time by the clock, so the run would not repeat.
         best = self._session.incumbents.best(self._session.problem.budget)
         return best is not None and is_large(self._session, best)
 

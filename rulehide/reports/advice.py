@@ -1,34 +1,22 @@
 """What a valid release may still get wrong, and which flags would give another."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from fractions import Fraction
 
 from rulehide.domain.records import Remedy
 from rulehide.domain.result import Evaluation, Result
-from rulehide.reports.damage import LARGE_DRIFT
+from rulehide.reports.checks import removes_much
 from rulehide.reports.text import counted, exact_percent, number, percent
 from rulehide.reports.vocabulary import vocabulary
 
-LARGE_REMOVAL = Fraction(1, 4)
 DRIFT_STEP = Fraction(1, 10_000)
 
 
-def warnings_about(evaluation: Evaluation) -> Iterator[str]:
+def cautions_about(evaluation: Evaluation) -> Iterator[str]:
+    """What shows in spite of the checks, because the user chose a weaker way to hide."""
     problem, words = evaluation.problem, vocabulary(evaluation.problem)
-    if evaluation.drift.size > LARGE_DRIFT:
-        advice = "Limit that with --max-drift, as in --max-drift 5%."
-        if problem.max_drift is not None and evaluation.within_limits:
-            covered = evaluation.drift.size <= round(float(problem.max_drift), 14)
-            advice = (
-                "A lower --max-drift limits that." if covered else "--max-drift covers only --drift-columns."
-            )
-        yield f"A drift of more than 5 points distorts the {words.data}. {advice}"
-    if _removes_much(evaluation):
-        yield (
-            f"This removes {percent(len(evaluation.removal), problem.size)} of the {words.data}, more than a "
-            "quarter. Limit that with --max-removed; rulehide frontier shows what each limit costs."
-        )
     if evaluation.leaks:
         yield (
             f"{counted(len(evaluation.leaks), 'leak')}: a ghost rule that specialises a sensitive rule gives "
@@ -43,6 +31,26 @@ def warnings_about(evaluation: Evaluation) -> Iterator[str]:
         )
 
 
+def advice_lines(result: Result, in_python: bool = False) -> tuple[str, ...]:
+    """A sentence and, if there is advice, what to type."""
+    advice, words = result.advice, vocabulary(result.problem)
+    if advice is None:
+        return (result.why_no_advice,) if result.why_no_advice else ()
+    failing = [check.name for check in result.checks or () if check.name not in advice.passes]
+    passes = f"every check but {' and '.join(failing)}" if failing else "every check"
+    sentence = (
+        f"These {'settings' if in_python else 'added flags'} were solved. They remove "
+        f"{counted(advice.removed, words.removed)} ({percent(advice.removed, result.problem.size)}) "
+        f"at a cost of {number(advice.cost)}, and pass {passes}:"
+    )
+    if not in_python:
+        return sentence, shlex.join(advice.flags)
+    settings, options = (
+        ", ".join(f"{name}={value!r}" for name, value in some.items()) for some in advice[-2:]
+    )
+    return sentence, f"rulehide.solve(problem.replace({settings}), {options}), with your other arguments"
+
+
 def other_edit(evaluation: Evaluation) -> str | None:
     problem = evaluation.problem
     if problem.remove == "rows" and problem.table.encoding.layout != "table" and evaluation.exact_cost:
@@ -52,7 +60,7 @@ def other_edit(evaluation: Evaluation) -> str | None:
 
 def smaller_releases(result: Result) -> list[tuple[str, str]]:
     """The flag that gets each release, and what it is."""
-    if not (result.evaluation and _removes_much(result.evaluation)):
+    if not (result.evaluation and removes_much(result.evaluation)):
         return []
     size, data = result.problem.size, vocabulary(result.problem).data
     return [
@@ -85,10 +93,6 @@ def _amount(setting: str, value: float | Fraction, up: bool) -> str:
         return number(value).replace(",", "")
     steps = Fraction(str(value)) / DRIFT_STEP
     return exact_percent((math.ceil(steps) if up else math.floor(steps)) * DRIFT_STEP)
-
-
-def _removes_much(evaluation: Evaluation) -> bool:
-    return len(evaluation.removal) > LARGE_REMOVAL * evaluation.problem.size
 
 
 def _found_at(share: Fraction, evaluation: Evaluation) -> int:

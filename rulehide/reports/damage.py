@@ -5,7 +5,6 @@ Transactions have one column, whose values are the items.
 
 import heapq
 import math
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,15 +13,11 @@ import numpy as np
 
 from rulehide.domain.records import Drift, ValueChange
 from rulehide.domain.result import Evaluation
-from rulehide.domain.table import Table
-from rulehide.reports.text import counted, exact_percent, percent, round_share
+from rulehide.reports.text import counted, percent
 from rulehide.reports.vocabulary import vocabulary
 
 LARGE_DRIFT = 0.05
 MOST_CLASS_RATES = 3
-FEWEST_FOR_A_RATE = 20
-RAREST_FOR_A_RATE = 0.01
-"""A class rate means little unless the value has that many rows, and this share of them, on both sides."""
 
 
 class ClassRate(NamedTuple):
@@ -59,23 +54,6 @@ class ColumnDamage:
         return max(max(line.change.before, line.change.after) for line in self.values) or 1.0
 
 
-def damage_sentences(evaluation: Evaluation) -> list[str]:
-    return list(filter(None, (_removal(evaluation), rate_sentence(evaluation), loss_sentence(evaluation))))
-
-
-def _removal(evaluation: Evaluation) -> str:
-    problem, removed, drift = evaluation.problem, len(evaluation.removal), evaluation.drift
-    words = vocabulary(problem)
-    gone = (
-        f"Removed: {removed:,} of {counted(problem.size, words.removed)} ({percent(removed, problem.size)})"
-    )
-    if problem.remove == "items":
-        gone += f", from {edited_rows(evaluation):,} of {counted(problem.table.rows, words.row)}"
-    if not drift.size:
-        return f"{gone}. Largest drift: none, as every {words.value} keeps its share."
-    return f"{gone}. Largest drift: {points(drift.size)} points ({drift_text(drift, evaluation)})."
-
-
 def edited_rows(evaluation: Evaluation) -> int:
     return len(np.unique(evaluation.removed_pairs[:, 0]))
 
@@ -100,40 +78,6 @@ def loss_sentence(evaluation: Evaluation) -> str | None:
     )
 
 
-def rate_sentence(evaluation: Evaluation) -> str | None:
-    """Counted here, since `value_changes` is slow for a column with very many values."""
-    table = evaluation.problem.table
-    if not (isinstance(table, Table) and evaluation.is_subset and evaluation.rows_released):
-        return None
-    gone = table.distinct_of_row[table.positions(evaluation.removed)]
-    sides = table.counts, table.counts - np.bincount(gone, minlength=len(table.counts))
-    classes, largest, sentence = table.classes, 0.0, None
-    # Of two classes the rarer is named, as in the columns.
-    order = np.argsort(np.bincount(table.labels, table.counts, len(classes.values)), kind="stable")
-    for at, column in enumerate(table.attributes):
-        rows = np.array([table.tally(at, copies) for copies in sides])
-        fewest = np.maximum(FEWEST_FOR_A_RATE, RAREST_FOR_A_RATE * np.sum(sides, axis=1, keepdims=True))
-        common = np.flatnonzero((rows >= fewest).all(axis=0))
-        slots = np.full(len(column.values) + 1, len(common))  # The last takes the rare and the missing.
-        slots[common] = np.arange(len(common))
-        keys, shape = slots[table.cells(at)] * len(order) + table.labels, (len(common) + 1, len(order))
-        hits = np.array([np.bincount(keys, copies, math.prod(shape)).reshape(shape) for copies in sides])
-        before, after = hits[:, :-1, order] / rows[:, common, None]
-        sizes = abs(after - before).round(12)
-        if sizes.max(initial=0) > largest:
-            largest, place = float(sizes.max()), np.unravel_index(sizes.argmax(), sizes.shape)
-            value, rate_of = common[place[0]], f"{classes.name}={classes.values[order[place[1]]]}"
-            move = _move(before[place], int(rows[0, value]), after[place], int(rows[1, value]))
-            bound = exact_percent(round_share(min(LARGE_DRIFT, largest / 2), up=False))
-            limit = shlex.join([f"each={column.name}", f"rate_of={rate_of}", f"max_rate_drift={bound}"])
-            sentence = (
-                f"Largest change in a class rate: {points(largest)} points ({rate_of} among "
-                f"{column.name}={column.values[value]}, {move}). To bound it, use --limit {limit}"
-                f"{', and give your other limits again' if evaluation.problem.limits else ''}."
-            )
-    return sentence
-
-
 def drift_text(drift: Drift, evaluation: Evaluation) -> str:
     table = evaluation.problem.table
     is_item = table.encoding.layout != "table" and drift.column == table.attributes[0].name
@@ -147,7 +91,7 @@ def points(size: float) -> str:
 
 
 def shares_of(drift: Drift, evaluation: Evaluation) -> str:
-    return _move(drift.before, evaluation.problem.table.rows, drift.after, evaluation.rows_released)
+    return rate_move(drift.before, evaluation.problem.table.rows, drift.after, evaluation.rows_released)
 
 
 def damaged_columns(
@@ -177,7 +121,7 @@ def _line(change: ValueChange, evaluation: Evaluation) -> ValueLine:
 
 def _class_rate(change: ValueChange, label: str) -> ClassRate:
     before, after = change.class_rates_before.get(label, 0), change.class_rates_after.get(label, 0)
-    move = _move(before, change.rows_before, after, change.rows_after)
+    move = rate_move(before, change.rows_before, after, change.rows_after)
     return ClassRate(label, move, round(abs(after - before), 14) > LARGE_DRIFT)
 
 
@@ -195,7 +139,7 @@ def _telling_classes(change: ValueChange, evaluation: Evaluation) -> list[str]:
     )
 
 
-def _move(before: float, rows_before: int, after: float, rows_after: int) -> str:
+def rate_move(before: float, rows_before: int, after: float, rows_after: int) -> str:
     """Shares go back to counts, so that they are rounded as every other share is."""
     pairs = ((before, rows_before), (after, rows_after))
     return " → ".join(percent(round(share * rows), rows) for share, rows in pairs)

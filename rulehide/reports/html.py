@@ -7,19 +7,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rulehide.domain.version import __version__
 from rulehide.formats.atomic import atomic_path
-from rulehide.formats.hints import table_hints
+from rulehide.release.hints import table_hints
 from rulehide.reports.changes import confidence, hiding_threshold, sections
 from rulehide.reports.damage import (
     damaged_columns,
     drift_text,
     edited_rows,
     item_losses,
-    loss_sentence,
     points,
-    rate_sentence,
 )
 from rulehide.reports.plane import plane_of
-from rulehide.reports.recipient import keeps_its_lift, proxy_text
+from rulehide.reports.recipient import lift_fault, proxy_text
 from rulehide.reports.settings import python_for, settings_of
 from rulehide.reports.summary import Reportable, Summary, summarise
 from rulehide.reports.text import counted, exact_percent, number, percent, visible
@@ -56,6 +54,7 @@ def report_html(
     return render(
         "report.html",
         summary=summary,
+        advice=summary.advice(in_python=command is None),
         words=summary.words,
         problem=problem,
         evaluation=evaluation,
@@ -90,6 +89,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     wordings = (confidence, counted, exact_percent, for_python, number, percent, points, proxy_text, visible)
-    accounts = (drift_text, edited_rows, keeps_its_lift, loss_sentence, rate_sentence)
+    accounts = (drift_text, edited_rows, lift_fault)
     environment.filters.update({function.__name__: function for function in (*wordings, *accounts)})
     return environment

@@ -5,11 +5,12 @@ import warnings
 from rulehide.domain.errors import InputError
 from rulehide.domain.result import Evaluation, Frontier
 from rulehide.formats.atomic import PathLike
-from rulehide.formats.basket_traces import basket_traces
-from rulehide.formats.hints import table_hints
-from rulehide.formats.release import save_release
 from rulehide.formats.solution import write_solution
+from rulehide.release import writing
+from rulehide.release.contents import Release
+from rulehide.release.hints import table_hints
 from rulehide.reports import frontier, summary
+from rulehide.reports.checks import checks_of
 from rulehide.reports.frames import to_frame
 from rulehide.reports.frontier import plot_frontier
 from rulehide.reports.html import write_report
@@ -18,6 +19,7 @@ from rulehide.reports.wording import errors_for_python, for_python
 
 __all__ = [
     "all_warnings",
+    "checks_of",
     "frontier_text",
     "plot_frontier",
     "to_frame",
@@ -37,9 +39,8 @@ def frontier_text(points: Frontier) -> str:
     return for_python(frontier.frontier_text(points))
 
 
-def all_warnings(evaluation: Evaluation) -> list[str]:
-    hints = table_hints(evaluation.problem.table, release_bins=False)
-    hints += basket_traces(evaluation.problem.table, evaluation.kept_positions, evaluation.removed_pairs)
+def all_warnings(evaluation: Evaluation, release_bins: bool = False) -> list[str]:
+    hints = table_hints(evaluation.problem.table, release_bins=release_bins)
     return list(map(for_python, (*hints, *summary.summarise(evaluation).warnings)))
 
 
@@ -47,6 +48,7 @@ def write_release(evaluation: Evaluation, path: PathLike, release_bins: bool) ->
     if not evaluation.valid:
         raise InputError(f"This is no sanitization, so it is not written. {evaluation.faults[0]}")
     with errors_for_python():
-        hints = save_release(evaluation, path, release_bins=release_bins)
-    for warning in (*hints, *summary.summarise(evaluation).warnings):
-        warnings.warn(for_python(warning), stacklevel=3)
+        writing.write_release(release := Release.of(evaluation), path, release_bins=release_bins)
+    changes = [for_python(" ".join(release.changes))] if release.changes else []
+    for warning in (*all_warnings(evaluation, release_bins), *changes):
+        warnings.warn(warning, stacklevel=3)

@@ -26,7 +26,7 @@ _WORDING: dict[str, Callable[[Problem, Vocabulary], str] | None] = {
         f"at most {counted(p.max_length or 0, w.part)}" + " before the arrow" * (p.patterns == "rules")
     ),
     "max_consequent": lambda p, w: f"at most {counted(p.max_consequent, w.part)} after the arrow",
-    "max_removed": lambda p, w: f"at most {p.budget:,}{' items go' * (p.remove == 'items')}",
+    "max_removed": lambda p, w: _budget(p),
     "hide_below": lambda p, w: f"hidden below {_threshold(p.hiding_thresholds[0], w)}",
     "hide_by": lambda p, w: _WAYS[p.hide_by],
     "hide_confidence_below": lambda p, w: f"meaning below {exact_percent(p.hiding_confidence)}",
@@ -84,8 +84,14 @@ def _phrases(problem: Problem, group: str) -> Iterator[str]:
     for name in (setting.name for setting in settings_in(group) if setting.name in given):
         if name not in _WORDING:
             yield f"{name} = {literal(given[name])}"
-        elif wording := _WORDING[name]:
-            yield wording(problem, vocabulary(problem))
+        elif (wording := _WORDING[name]) and (phrase := wording(problem, vocabulary(problem))):
+            yield phrase
+
+
+def _budget(problem: Problem) -> str:
+    if problem.max_removed is None:
+        return ""
+    return f"at most {problem.budget:,}" + (" items go" if problem.remove == "items" else "")
 
 
 def _limits(problem: Problem) -> Iterator[str]:

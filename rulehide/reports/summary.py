@@ -5,15 +5,22 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
+import numpy as np
+
 from rulehide.domain.problem import Problem
-from rulehide.domain.records import CertifiedBound, StopReason
+from rulehide.domain.records import CertifiedBound, Check, StopReason
 from rulehide.domain.result import ClaimVerdict, Evaluation, Result
-from rulehide.formats.hints import table_hints
-from rulehide.reports.advice import other_edit, remedy_sentence, smaller_releases, warnings_about
+from rulehide.release.hints import table_hints
+from rulehide.reports.advice import (
+    advice_lines,
+    cautions_about,
+    other_edit,
+    remedy_sentence,
+    smaller_releases,
+)
 from rulehide.reports.changes import sections
-from rulehide.reports.damage import damage_sentences
-from rulehide.reports.recipient import recipient_warnings
-from rulehide.reports.text import counted, number, visible
+from rulehide.reports.damage import loss_sentence
+from rulehide.reports.text import counted, number, percent, visible
 from rulehide.reports.vocabulary import Vocabulary, vocabulary
 
 Tone = Literal["good", "open", "bad"]
@@ -21,6 +28,7 @@ Reportable = Result | Evaluation | ClaimVerdict
 
 MOST_DISCLOSED = 10
 MOST_HIDDEN = 5
+MARKS = {True: "pass", False: "FAIL"}
 STOPS: dict[StopReason, str] = {
     "completed": "",
     "time_limit": "The time limit was reached.",
@@ -69,8 +77,15 @@ class Summary:
         return f"lower bound {number(self.bound)}"
 
     @property
-    def damage(self) -> list[str]:
-        return damage_sentences(self.evaluation) if self.evaluation else []
+    def checks(self) -> list[Check]:
+        return self.evaluation.checks if self.evaluation else []
+
+    def advice(self, in_python: bool = False) -> tuple[str, ...]:
+        return advice_lines(self.result, in_python) if self.result else ()
+
+    @property
+    def unavoidable(self) -> str | None:
+        return loss_sentence(self.evaluation) if self.evaluation else None
 
     @property
     def other_edit(self) -> str | None:
@@ -89,16 +104,13 @@ class Summary:
         return _run(self.result) if self.result else None
 
     @property
-    def damage_warnings(self) -> list[str]:
-        return list(warnings_about(self.evaluation)) if self.evaluation else []
-
-    @property
-    def recipient_warnings(self) -> list[str]:
-        return list(recipient_warnings(self.evaluation)) if self.evaluation else []
+    def cautions(self) -> list[str]:
+        return list(cautions_about(self.evaluation)) if self.evaluation else []
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.damage_warnings, *self.recipient_warnings]
+        failed = (f"The check {name} fails. {text}" for name, passed, text in self.checks if not passed)
+        return [*failed, *self.cautions]
 
     @property
     def text(self) -> str:
@@ -106,12 +118,12 @@ class Summary:
         lines = (
             *(f"- {fault}" for fault in self.faults),
             *self.remedies,
-            *self.damage,
-            *(f"Warning: {warning}" for warning in self.damage_warnings),
+            *(f"{MARKS[passed]} {name}: {text}" for name, passed, text in self.checks),
+            *filter(None, [" ".join(self.advice(in_python=True))]),
+            *(f"Warning: {caution}" for caution in self.cautions),
             *self.proofs,
-            *filter(None, [self.other_edit]),
+            *filter(None, [self.unavoidable, self.other_edit]),
             *(_hidden_lines(self.evaluation) if self.evaluation else ()),
-            *(f"Warning: {warning}" for warning in self.recipient_warnings),
             *(f"Smaller: {flag} {what}." for flag, what in self.smaller_releases),
         )
         return "\n  ".join(map(visible, (f"{self.verdict.upper()}  {self.headline}", *lines)))
@@ -120,7 +132,7 @@ class Summary:
 def _hidden_lines(evaluation: Evaluation) -> Iterator[str]:
     hidden = next(section for section in sections(evaluation, MOST_HIDDEN) if section.kind == "hidden")
     for entry in hidden.entries[:MOST_HIDDEN]:
-        lift = [f"lift {entry.lift}"] if entry.change.rule.head else []
+        lift = [f"lift {entry.lift}"] if entry.change.lift_before is not None else []
         yield f"Hidden: {entry.change.text}: {'; '.join((*lift, *entry.remarks))}."
     if hidden.total > MOST_HIDDEN:
         yield f"Hidden: {hidden.total - MOST_HIDDEN:,} more, which to_frame() lists."
@@ -131,7 +143,7 @@ def summarise(outcome: Reportable) -> Summary:
         return _of_claim(outcome)
     if isinstance(outcome, Result):
         return _under_budget(_of_result(outcome), outcome.budget)
-    return _of_evaluation(outcome)
+    return _under_budget(_of_evaluation(outcome), outcome.budget if outcome.valid else None)
 
 
 def verdict_text(outcome: Reportable) -> str:
@@ -142,12 +154,34 @@ def verdict_text(outcome: Reportable) -> str:
 
 
 def _under_budget(summary: Summary, budget: int | None) -> Summary:
-    """What is proved of a frontier's point holds only among answers that remove no more rows."""
-    if budget is None or budget >= summary.problem.budget:
+    """Names the budget that the proofs rest on, unless no larger release could do better."""
+    problem, evaluation, result = summary.problem, summary.evaluation, summary.result
+    if budget is None or budget >= problem.budget:
         return summary
     most = counted(budget, summary.words.removed)
-    proviso = f"This is a point of a frontier: only answers that remove at most {most} are compared."
+    if result and result.is_frontier_point:
+        proviso = f"This is a point of a frontier: only answers that remove at most {most} are compared."
+    elif evaluation and _is_best_of_any_size(evaluation, budget):
+        return summary
+    else:
+        proviso = (
+            f"Budget: all this is among releases that remove at most {most} "
+            f"({percent(budget, problem.size)}), by default. --max-removed all lifts that."
+        )
     return replace(summary, proofs=(*summary.proofs, proviso))
+
+
+def _is_best_of_any_size(evaluation: Evaluation, budget: int) -> bool:
+    problem = evaluation.problem
+    if problem.scope == "supporting":
+        table = problem.table
+        supporting = np.any([table.supporting(table.code(rule)) for rule in problem.sensitive], axis=0)
+        if table.counts[supporting].sum() <= budget:
+            return True
+    is_least = not evaluation.ghost and all(change.unavoidable for change in evaluation.lost)
+    return not evaluation.disclosed and (
+        not evaluation.exact_cost or (is_least and evaluation.goal == "cost")
+    )
 
 
 def without_answer(evaluation: Evaluation) -> Summary:
@@ -159,7 +193,8 @@ def without_answer(evaluation: Evaluation) -> Summary:
             summary, headline="The solution holds no answer that could be confirmed.", proofs=certified
         )
     proofs = certified or ("An exhaustive search found none.",)
-    return replace(summary, verdict="confirmed", headline="No sanitization exists.", proofs=proofs)
+    summary = replace(summary, verdict="confirmed", headline="No sanitization exists.", proofs=proofs)
+    return _under_budget(summary, evaluation.budget)
 
 
 def _of_result(result: Result) -> Summary:

@@ -15,7 +15,7 @@ from rulehide.reports.changes import Section, sections
 from rulehide.reports.damage import item_losses
 from rulehide.reports.frontier import frontier_headings, frontier_rows, frontier_summary
 from rulehide.reports.settings import settings_of
-from rulehide.reports.summary import Summary
+from rulehide.reports.summary import MARKS, Summary
 from rulehide.reports.text import counted, number, visible
 from rulehide.reports.vocabulary import Vocabulary
 
@@ -32,6 +32,7 @@ def report(summary: Summary, written: Sequence[tuple[str, str]] = ()) -> str:
     lists = sections(summary.evaluation, MOST_RULES) if summary.evaluation else []
     blocks = [
         _verdict(summary),
+        _advice(summary),
         *(_rules(section, summary) for section in lists if section.total and section.is_sensitive),
         _smaller_releases(summary),
         _labelled([*_figures(summary), *_context(summary)]),
@@ -63,11 +64,26 @@ def _verdict(summary: Summary) -> Iterator[RenderableType]:
     )
     yield from (_indented(f"- {fault}", colour) for fault in _first(summary.faults))
     yield from (_indented(remedy, "bold") for remedy in summary.remedies)
-    yield from map(_indented, summary.damage)
-    yield from (_indented(f"Warning: {warning}", "yellow") for warning in summary.damage_warnings)
-    yield from map(_indented, summary.proofs)
-    if summary.other_edit:
-        yield _indented(summary.other_edit)
+    if summary.checks:
+        yield _checks(summary)
+    yield from (_indented(f"Warning: {caution}", "yellow") for caution in summary.cautions)
+    yield from map(_indented, filter(None, (*summary.proofs, summary.unavoidable, summary.other_edit)))
+
+
+def _checks(summary: Summary) -> RenderableType:
+    grid = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for name, passed, text in summary.checks:
+        grid.add_row(
+            Text(MARKS[passed], "green" if passed else "bold red"), Text(name, "bold"), Text(visible(text))
+        )
+    return Padding(grid, (0, 0, 0, 2), expand=False)
+
+
+def _advice(summary: Summary) -> Iterator[RenderableType]:
+    if lines := summary.advice():
+        yield Text.assemble(("Advice: ", "bold"), visible(lines[0]))
+    for flags in lines[1:]:
+        yield Segments([Segment(f"  {visible(flags)}"), Segment.line()])  # On one line, to be copied.
 
 
 def _smaller_releases(summary: Summary) -> Iterator[RenderableType]:
@@ -106,8 +122,6 @@ def _rules(section: Section, summary: Summary) -> Iterator[RenderableType]:
     yield Text(title, f"bold {COLOURS[section.kind]}")
     yield _aligned(section, summary.words)
     yield from _left_out(section.left_out)
-    if is_hidden:
-        yield from (_indented(f"Warning: {warning}", "yellow") for warning in summary.recipient_warnings)
 
 
 def _left_out(count: int) -> Iterator[RenderableType]:

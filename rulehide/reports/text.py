@@ -37,9 +37,9 @@ def exact_percent(share: Fraction | int) -> str:
     return f"{exact:f}%" if Fraction(exact) == 100 * share else f"{number(share * 100)}%"
 
 
-def round_share(share: float, *, up: bool) -> Fraction:
-    """Two digits, for a flag that the user is to type."""
-    return Fraction(Context(2, ROUND_CEILING if up else ROUND_FLOOR).create_decimal(repr(share)))
+def round_share(share: float, *, up: bool, digits: int = 2) -> Fraction:
+    """A few digits, for a flag that the user is to type."""
+    return Fraction(Context(digits, ROUND_CEILING if up else ROUND_FLOOR).create_decimal(repr(share)))
 
 
 def lift_text(lift: float | None) -> str:

@@ -1,13 +1,12 @@
 """Messages are worded for the command line. This words them for a caller in Python."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 
 from rulehide.domain.errors import InputError
 from rulehide.domain.settings import SETTINGS, TRUTH
+from rulehide.domain.thresholds import NO_BUDGET
 
 _CALL_ARGUMENTS = ("data_dir", "max_cost", "time_limit")
 _SWITCHES = {"hide_most", "release_bins", *(setting.name for setting in SETTINGS if setting.kind is TRUTH)}
@@ -17,10 +16,9 @@ _ARGUMENTS = {
     **{setting.flag: setting.name for setting in SETTINGS},
 }
 _CHOICES = {setting.flag: setting.metavar.split("|") for setting in SETTINGS if "|" in setting.metavar}
-_LIMIT = r"""--limit\ (?:(?:'[^']*'|"'"|[^\s'"])+\ ){1,2}?\w+=[\d.]+%"""
+_CHOICES["--max-removed"] = [NO_BUDGET]
 _WORDS = re.compile(
-    rf"""(?<![^\s(])(?:'[^'\n]*'|"[^"\n]*"  # What is quoted is the user's own text.
-    |(?P<limits>{_LIMIT}(?:\ {_LIMIT})*)
+    r"""(?<![^\s(])(?:'[^'\n]*'|"[^"\n]*"  # What is quoted is the user's own text.
     |rulehide\ (?P<command>solve|frontier|mine)\b
     |(?P<flag>--[a-z][a-z-]*)(?![\w=])
      (?P<after>\ (?:(?P<number>\d+(?:\.\d+)?%?)|(?P<word>[a-z][a-z-]*)))?)""",
@@ -54,8 +52,6 @@ def _reworded(match: re.Match[str]) -> str:
     flag, number, after = match["flag"], match["number"], match["after"] or ""
     if match["command"]:
         return f"rulehide.{match['command']}()"
-    if match["limits"]:
-        return _limits(shlex.split(match["limits"]))
     if (name := _ARGUMENTS.get(flag)) is None:
         return match[0]
     if name in _SWITCHES:
@@ -65,9 +61,3 @@ def _reworded(match: re.Match[str]) -> str:
     if number or match["word"] in _CHOICES.get(flag, ()):
         return f'{name}="{after.strip()}"'
     return f"`{name}`{after}"
-
-
-def _limits(words: list[str]) -> str:
-    groups = (pairs for is_flag, pairs in groupby(words, "--limit".__eq__) if not is_flag)
-    calls = (", ".join("{}={!r}".format(*pair.split("=", 1)) for pair in pairs) for pairs in groups)
-    return f"limits=[{', '.join(f'Limit({arguments})' for arguments in calls)}]"

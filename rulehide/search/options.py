@@ -1,8 +1,9 @@
 """How to search, validated."""
 
+import numbers
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rulehide.domain.choices import HEURISTICS, SOLVERS, TECHNIQUES, WARM_STARTS
 from rulehide.domain.errors import InputError, require_choice
@@ -11,6 +12,8 @@ from rulehide.domain.thresholds import read_whole
 MAX_SEED = 2**31 - 2
 DEFAULT_MAX_THREADS = 8
 MAX_THREADS = 256
+QUICKEST_START = "nlsa"
+WORK_PER_SECOND = 5 * 10**8
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Options:
     seed: int = 0
     textbook: bool = False
     without: frozenset[str] = frozenset()
+    work_limit: float | None = None
+    """In units of WORK_PER_SECOND. The search then runs on one thread, and repeats exactly."""
 
     @classmethod
     def read(
@@ -31,11 +36,12 @@ class Options:
         warm_start: str = "best",
         textbook: bool = False,
         without: Iterable[str] = (),
+        work_limit: float | None = None,
     ) -> "Options":
         if read_whole("seed", seed, 0) > MAX_SEED:
             raise InputError(f"seed must be at most {MAX_SEED}.")
         switched_off = [without] if isinstance(without, str) else without
-        return cls(
+        options = cls(
             solver=require_choice("solver", solver, SOLVERS),
             warm_start=require_choice("warm_start", warm_start, WARM_STARTS),
             threads=default_threads()
@@ -47,6 +53,20 @@ class Options:
                 TECHNIQUES if textbook else (require_choice("without", n, TECHNIQUES) for n in switched_off)
             ),
         )
+        return options if work_limit is None else options.limited_to(work_limit)
+
+    @property
+    def counts_work(self) -> bool:
+        return self.solver == "auto" and self.uses("cores")
+
+    def limited_to(self, work_limit: float) -> "Options":
+        """The choice among several warm starts goes by the clock, so only the quickest is left."""
+        if not (isinstance(work_limit, numbers.Real) and work_limit > 0):
+            raise InputError(f"work_limit must be a number above 0, or None, not {work_limit!r}.")
+        if not self.counts_work:
+            raise InputError("Only the core search of the solver auto counts its work, so use --time-limit.")
+        start = QUICKEST_START if self.warm_start == "best" else self.warm_start
+        return replace(self, threads=1, warm_start=start, work_limit=float(work_limit))
 
     @property
     def recorded(self) -> dict[str, object]:

@@ -8,6 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 
+import numpy as np
+
+from rulehide.domain.arrays import Ints
+from rulehide.domain.choices import OWN_SOLVERS
 from rulehide.domain.deadline import Deadline, Grace
 from rulehide.domain.errors import InternalError, ProgramTooLarge, Stopped, TooManyRules
 from rulehide.domain.problem import Problem
@@ -20,14 +24,16 @@ from rulehide.search.choosing import local_search
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.incumbents import Answer, Incumbents, Method
 from rulehide.search.local.method import LocalSearch
-from rulehide.search.options import Options
+from rulehide.search.options import WORK_PER_SECOND, Options
 from rulehide.search.portfolio import improves_answers, methods_for
 from rulehide.search.starts import prove_plain_bounds, warm_start
-from rulehide.search.workers import Work, run_all
+from rulehide.search.typical import typical_answer
+from rulehide.search.workers import Until, Work, run_all
 from rulehide.verifier import Verifier
 
 SECONDS_TO_VERIFY_LATE = 1.0
 SECONDS_TO_TIDY_LATE = 0.4
+SECONDS_TO_DRAW_LATE = 0.6
 SECONDS_TO_HURRY = 3.0
 SECONDS_TO_START = 1.5
 SEARCH_TO_VERIFYING = 15
@@ -48,15 +54,21 @@ class Session:
         deadline: Deadline,
         listener: Listener | None,
         allowance: int | None = None,
+        seconds_to_spare: float = 0.0,
     ) -> None:
+        """Once it has an answer, it leaves `seconds_to_spare` of the time for what its caller does next."""
         for name in (options.solver, options.warm_start):
             require_suited(name, problem)
+        deadline = deadline.within()
         self.problem, self.options, self.deadline = problem, options, deadline
+        self._seconds_to_spare = seconds_to_spare
         self.incumbents = Incumbents()
         self.verified: dict[Answer, Evaluation] = {}
         self.seconds: dict[str, float] = defaultdict(float)
         self.notes: list[str] = []
         self.cut_short = False
+        self.is_repeatable = True
+        """False once the clock has ended some step."""
         self.started = time.monotonic()
         self.mined = False
         self.seconds_to_verify = 0.0
@@ -134,11 +146,13 @@ class Session:
     ) -> None:
         if done() or not work:
             return
-        deadline = deadline or self.deadline
+        timed = deadline or self.deadline
+        deadline = self._within_work_limit(timed)
         if not deadline.passed:
             with self.phase(phase):
                 self._run_workers(work, deadline, partial(self._tick, phase, done))
         self.cut_short |= deadline.passed and not done()
+        self.is_repeatable &= not timed.passed
 
     def best_verified(self, budget: int) -> Answer | None:
         if (best := self.incumbents.best(budget)) and self.cut_short:
@@ -156,13 +170,34 @@ class Session:
                 local = local or local_search(self.model, self.incumbents, self.options.seed)
                 local.tidy(answer, Grace(self.deadline, SECONDS_TO_TIDY_LATE))
 
-    def verify(self, answer: Answer) -> None:
+    def typical(self, answer: Answer) -> Answer:
+        """A verified answer that is as good, drawn by the seed. Short of time, it is the one given."""
+        if self.options.solver not in OWN_SOLVERS:
+            return answer
+        rng, late = np.random.default_rng(self.options.seed), Grace(self.deadline, SECONDS_TO_DRAW_LATE)
+        with self.phase("typical"):
+            try:
+                drawn = typical_answer(self.model, answer, rng, late)
+            except (Stopped, TooManyRules):
+                drawn = None
+        self.is_repeatable &= not late.passed
+        if drawn is not None:
+            self.incumbents.offer(drawn[0].removal, drawn[0].cost)
+            self.verify(*drawn)
+            if drawn[0] in self.verified:
+                return drawn[0]
+        if answer.rows:
+            self.notes.append("There was no time or room to draw a typical answer among the equal ones.")
+        return answer
+
+    def verify(self, answer: Answer, named: Ints | None = None) -> None:
+        """`named` says which of equal rows go. By default the first do."""
         if answer in self.verified:
             return
         try:
             self._grace.check()
             verifier, began = self._verifier, time.monotonic()
-            evaluation = verifier.evaluate(self.model.edit.named(answer.removal))
+            evaluation = verifier.evaluate(self.model.edit.named(answer.removal) if named is None else named)
         except Stopped:
             self.cut_short = True
             return
@@ -180,8 +215,16 @@ class Session:
         now = time.monotonic()
         self.seconds_to_verify = now - began
         self.seconds["verify"] += now - began
-        self.seconds.setdefault("first_answer", now - self.started)
+        if "first_answer" not in self.seconds:
+            self.seconds["first_answer"] = now - self.started
+            self.deadline.bring_forward(self._seconds_to_spare)
         self._next_verification = now + SEARCH_TO_VERIFYING * (now - began)
+
+    def _within_work_limit(self, deadline: Deadline) -> Deadline:
+        if self.options.work_limit is None or (search := self.core_search) is None:
+            return deadline
+        most = self.options.work_limit * WORK_PER_SECOND
+        return Until(lambda: search.work_with_turns > most, deadline)
 
     def _run_workers(self, work: Sequence[Work], deadline: Deadline, tick: Callable[[], bool]) -> None:
         try:

@@ -12,10 +12,9 @@ from rulehide.heuristics.baselines import baseline_removal, suits_baselines
 from rulehide.heuristics.removal import removal_by
 from rulehide.search.choosing import grow
 from rulehide.search.incumbents import Incumbents
-from rulehide.search.options import Options
+from rulehide.search.options import QUICKEST_START, Options
 
 USUALLY_BEST_FIRST = ("tr-s", "nlsa", "lsa", "tr-a")
-QUICKEST = "nlsa"
 MOST_WORK_UNASKED = 1.5e9
 """Cells that a baseline may read as one of the `best` starts. It takes a second or two."""
 SHARE_FOR_MORE_STARTS = 0.08
@@ -41,7 +40,7 @@ def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline:
     incumbents.offer(nothing, model.assess(nothing, deadline))
     if names:
         # Trying every start on every choice would take longer than most searches.
-        names = names if len(names) == 1 else (QUICKEST,)
+        names = names if len(names) == 1 else (QUICKEST_START,)
         share = 1 if options.solver.removesuffix("-removal") in names else SHARE_FOR_GROWING
         growing = deadline.within(deadline.remaining * share)
         grow(model, incumbents, lambda t: _offer_each(names, t.model, t, options, growing), growing)

@@ -176,6 +176,7 @@ class Damage:
             broken |= after > math.floor(limit.max_share * release.rows)
         if limit.rate_conditions:
             _, rated_before, rated = sizes((*limit.conditions, *limit.rate_conditions))
+            broken |= (before > 0) & (after == 0)  # A group with no row has no rate.
             if limit.min_rate is not None:
                 broken |= _is_above(after - rated, after, 1 - limit.min_rate)
             if limit.max_rate is not None:
@@ -188,9 +189,9 @@ class Damage:
         if broken.any():
             at = int(broken.argmax())
             pairs = (*limit.conditions, *([] if limit.each is None else [(limit.each, values[at])]))
-            rate = (
-                f", at a rate of {rated[at] / after[at]:.2%}" if limit.rate_conditions and after[at] else ""
-            )
+            rate = ""
+            if limit.rate_conditions:
+                rate = f", at a rate of {rated[at] / after[at]:.2%}" if after[at] else ", and so has no rate"
             group = " & ".join(self._text(*pair) for pair in pairs)
             yield (
                 f"{group} keeps {after[at]:,} of its {before[at]:,} rows, "

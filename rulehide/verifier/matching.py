@@ -1,6 +1,6 @@
 """Matches a release to D: by values as a multiset, or row by row where items are removed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,25 +12,30 @@ from rulehide.domain.layouts import encode_transactions
 from rulehide.domain.sheet import Sheet
 from rulehide.domain.sources import Dataset
 from rulehide.domain.table import Table
+from rulehide.domain.totals import blanked, lines_set_aside
 from rulehide.domain.transactions import Transactions
 from rulehide.verifier.edits import joined
 
 
-def encode_release(table: Dataset, sheet: Sheet) -> Dataset:
+def encode_release(table: Dataset, sheet: Sheet, may_lack: Collection[str] = ()) -> Dataset:
     """D decides what each column is for."""
-    encoding = table.encoding
+    encoding, folded = replace(table.encoding, totals="keep"), set(map(str.casefold, sheet.names))
+
+    def present(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if name.casefold() in folded)
+
     release: Dataset
     if encoding.layout == "table":
-        names = [name for name in table.sheet.names if name not in encoding.drop]
+        absent = {*encoding.drop, *(name for name in may_lack if not present([name]))}
+        names = [name for name in table.sheet.names if name not in absent]
+        ignore = tuple(name for name in encoding.ignore if name not in absent)
+        bins = {name: cuts for name, cuts in encoding.bins.items() if name not in absent}
         columns = tuple(replace(sheet.column(name), name=name) for name in names)
         sheet = replace(sheet, columns=columns, row_labels=(), nested=())
         encoder = encode if isinstance(table, Table) else encode_without_class
-        release = encoder(sheet, replace(encoding, drop=()))
+        release = encoder(sheet, replace(encoding, drop=(), ignore=ignore, bins=bins))
     else:
         # Another method's file may lack the columns that are only carried along.
-        def present(names: Iterable[str]) -> tuple[str, ...]:
-            return tuple(name for name in names if name.casefold() in map(str.casefold, sheet.names))
-
         spelling = {sheet.column(name).name: name for name in present((*encoding.ignore, *encoding.drop))}
         columns = tuple(replace(c, name=spelling.get(c.name, c.name)) for c in sheet.columns)
         has_ids = encoding.layout == "pairs" or len(present(encoding.id_columns)) == len(encoding.id_columns)
@@ -48,19 +53,22 @@ def encode_release(table: Dataset, sheet: Sheet) -> Dataset:
     return split_by(release, (c.name for c in table.group_columns if c.name not in table.encoding.drop))
 
 
-def match_rows(table: Dataset, release: Dataset, must_stay: Bools) -> tuple[Bools, Ints]:
+def match_rows(
+    table: Dataset, release: Dataset, must_stay: Bools, renumbered: Collection[str] = ()
+) -> tuple[Bools, Ints]:
     """Which rows of D the release lacks; and a key for each, the same for those that it cannot tell apart.
 
-    Among equal rows, those that must stay are matched first, and then the last in the file.
+    Among equal rows, those that must stay are matched first, and then the last in the file. An id
+    among `renumbered` is not compared, if it runs from 1.
     """
     if isinstance(table, Table) or isinstance(release, Table) or table.encoding.layout == "table":
         columns = [_comparable_cells(table, release, name) for name in release.sheet.names]
     else:
         # In pairs, the other columns describe a line, and not its transaction.
         carried = () if table.encoding.layout == "pairs" else release.encoding.ignore
-        columns = [
-            _comparable_cells(table, release, name) for name in {*release.encoding.id_columns, *carried}
-        ]
+        ids = release.encoding.id_columns
+        new = {name for name in ids if name in renumbered and release.sheet.column(name).counts_from_one}
+        columns = [_comparable_cells(table, release, name) for name in {*ids, *carried} - new]
         baskets = joined(table.distinct, _in_items_of(table, release)).distinct()[0]
         columns.append(baskets[np.append(table.distinct_of_row, len(table.counts) + release.distinct_of_row)])
     keys = _keys(columns)
@@ -126,7 +134,12 @@ def _comparable_cells(table: Dataset, release: Dataset, name: str) -> Ints:
     if name in encoding.bins and any(value.startswith("(") for value in columns[1].values):
         # The release holds bins in place of the numbers.
         columns = [
-            binned(column, encoding.bins[name], markers_of(column, encoding), side.sheet)[0]
+            binned(
+                blanked(column, lines_set_aside(side.totals)),
+                encoding.bins[name],
+                markers_of(column, encoding),
+                side.sheet,
+            )[0]
             for column, side in zip(columns, sides, strict=True)
         ]
     markers = () if encoding.missing == "value" else (m for c in columns for m in markers_of(c, encoding))

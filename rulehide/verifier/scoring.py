@@ -1,10 +1,11 @@
 """Applies the problem's definitions, word for word, to one release."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
-from typing import NamedTuple, cast
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,10 +20,14 @@ from rulehide.domain.sheet import Sheet
 from rulehide.domain.transactions import Transactions
 from rulehide.verifier.damage import Census, Damage
 from rulehide.verifier.edits import are_listed, checked_pairs, removable_items, without_items
+from rulehide.verifier.groups import group_moves
 from rulehide.verifier.matching import encode_release, match_items, match_rows
 from rulehide.verifier.overlap import overlapping, proxies
 from rulehide.verifier.recount import Recount, counts_of, recount_of
 from rulehide.verifier.rematching import rematched
+
+LARGEST_LIFT = Fraction(10**300)
+"""That of a long itemset of rare items can be more than a float holds."""
 
 
 class _Edit(NamedTuple):
@@ -64,23 +69,27 @@ class Verifier:
             edit = self._without_rows(removed)
         return self._score(edit.kept, edit, foreign_rows=0)
 
-    def evaluate_released(self, sheet: Sheet) -> Evaluation:
+    def evaluate_released(self, sheet: Sheet, unmatched: Collection[str] = ()) -> Evaluation:
+        """`unmatched` names the columns that a release leaves out or numbers again."""
         problem, table = self._problem, self._problem.table
-        release = encode_release(table, sheet)
+        release = encode_release(table, sheet, unmatched)
         lacking = [column.name for column in table.group_columns if column.name not in release.column_index]
         if problem.remove == "items":
             pairs, matched = match_items(cast(Transactions, table), cast(Transactions, release))
             edit, lacking = self._without_items(pairs), []
         else:
-            removed, keys = match_rows(table, release, self._required_rows)
+            removed, keys = match_rows(table, release, self._required_rows, unmatched)
             if lacking:
                 removed = rematched(problem, keys, removed, self._required_rows, self._deadline)
             edit, matched = self._without_rows(removed), int((~removed).sum())
-        evaluation = self._score(Census(release, release.counts), edit, release.numbered_rows - matched)
+        released, foreign = Census(release, release.counts), release.numbered_rows - matched
+        if not foreign and len(release.attributes) < len(table.attributes):
+            released = edit.kept  # These are the same rows, with every column that rules use.
+        evaluation = replace(self._score(released, edit, foreign), file=sheet)
         if not lacking:
             return evaluation
         note = (
-            f"The release lacks the dropped column {lacking[0]!r}, so its values are taken from the rows of "
+            f"The release lacks the column {lacking[0]!r}, so its values are taken from the rows of "
             "the table that match. Where equal rows leave a choice, one that meets the limits is sought. "
             "To check the rows that were really removed, give their numbers."
         )
@@ -167,6 +176,7 @@ class Verifier:
                 "artificial_patterns": len(ghost) / max(1, len(after)),
                 "dissimilarity": damage.dissimilarity(),
             },
+            compare_groups=cache(partial(group_moves, problem, released, hidden)),
             count_value_changes=damage.value_changes,
             find_proxies=partial(proxies, problem, after),
         )
@@ -290,8 +300,13 @@ def _is_below(counts: Counts, confidence: Fraction) -> bool:
 
 
 def _lift(rule: Pattern, counts: Counts, table: Recount) -> float | None:
-    by_chance = rule.head and (counts.support + counts.opponents) * table.holding(rule.head)
-    return counts.support * table.rows / by_chance if by_chance else None
+    """Its support, over what that would be if its sides, or an itemset's items, were independent."""
+    parts: list[Any] = [rule.body, rule.head] if rule.head else [[item] for item in rule.body]
+    by_chance = math.prod(map(table.holding, parts))
+    if len(parts) < 2 or not by_chance:
+        return None
+    lift = Fraction(counts.support * table.rows ** (len(parts) - 1), by_chance)
+    return float(min(lift, LARGEST_LIFT))
 
 
 def _items_of(rule: Pattern) -> Itemset:

@@ -129,7 +129,7 @@ def test_a_release_that_there_is_no_time_to_write_is_no_success(run, folder, mon
         while True:
             time.sleep(0.01)
 
-    monkeypatch.setattr("rulehide.formats.release.write_release", endless)
+    monkeypatch.setattr("rulehide.release.writing.write_release", endless)
     monkeypatch.setattr("rulehide.cli.delivery.SECONDS_TO_WRITE_LATE", 0.05)
     ran = run("solve paper.toml --output out.xlsx --solution out.json --json")
     assert (ran.code, ran.json["cost"]) == (4, 1)

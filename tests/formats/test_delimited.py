@@ -11,8 +11,8 @@ import pytest
 import rulehide
 from rulehide.domain.errors import InputError
 from rulehide.formats import delimited
-from rulehide.formats.release import read_release, write_release
 from rulehide.formats.tables import read_sheet
+from rulehide.release.writing import read_release, write_release
 from tests.formats.tools import cells, released, saved
 
 CLEAN = "name,size,class\ncafé,007,NA\nNone,1.0,True\nnull,,yes\n"

@@ -7,8 +7,8 @@ import pytest
 from rulehide.domain import encoding
 from rulehide.domain.errors import InputError
 from rulehide.domain.problem import Problem
-from rulehide.formats.hints import table_hints
 from rulehide.formats.tables import read_sheet
+from rulehide.release.hints import table_hints
 from tests.formats.tools import items, saved, table_of
 
 

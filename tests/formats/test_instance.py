@@ -10,12 +10,12 @@ from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import InputError
 from rulehide.domain.records import Remedy
 from rulehide.domain.result import Result
+from rulehide.files.starter import starter_instance
 from rulehide.formats.atomic import atomic_path
 from rulehide.formats.instance import load_settings, read_instance
 from rulehide.formats.resolved import write_resolved
 from rulehide.formats.solution import solution_json
 from rulehide.formats.spreadsheet import write_csv
-from rulehide.formats.starter import starter_instance
 from rulehide.formats.tables import read_sheet
 from rulehide.reports.settings import python_for
 from tests.formats.tools import saved

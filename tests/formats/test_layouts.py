@@ -21,8 +21,8 @@ from rulehide.domain import layouts
 from rulehide.domain.errors import InputError
 from rulehide.domain.item_removal import kept_lines
 from rulehide.domain.layouts import encode_transactions
-from rulehide.formats.hints import table_hints
-from rulehide.formats.release import read_release, write_release
+from rulehide.release.hints import table_hints
+from rulehide.release.writing import read_release, write_release
 from tests.formats.tools import saved
 
 FOLDER = Path(__file__).parent / "baskets"
@@ -292,7 +292,7 @@ def test_shapes_that_would_show_a_removal_are_warned_of(tmp_path):
 
 def test_a_release_that_would_read_back_as_other_baskets_is_not_written(tmp_path, monkeypatch):
     table = read(FOLDER / "plain.csv").table
-    monkeypatch.setattr("rulehide.formats.basket_release._LineEditor.line", lambda *_: b"butter,milk\n")
+    monkeypatch.setattr("rulehide.release.basket_lines._LineEditor.line", lambda *_: b"butter,milk\n")
     with pytest.raises(InputError, match="other transactions"):
         release(table, tmp_path / "out.csv", items={1: ["butter"]})
     assert not list(tmp_path.iterdir())

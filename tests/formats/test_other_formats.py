@@ -11,8 +11,8 @@ import pytest
 from rulehide.domain.encoding import encode
 from rulehide.domain.errors import InputError
 from rulehide.domain.problem import Problem
-from rulehide.formats.release import read_release, write_sheet
 from rulehide.formats.tables import read_sheet
+from rulehide.release.writing import read_release, write_sheet
 from tests.formats.tools import cells, items, released, saved, sheet_of
 
 EXTENSIONS = ["csv", "tsv", "arff", "xlsx", "parquet"]

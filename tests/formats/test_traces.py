@@ -19,10 +19,10 @@ import rulehide
 from rulehide.domain.data import Encoding
 from rulehide.domain.encoding import encode
 from rulehide.domain.errors import InputError
-from rulehide.formats.hints import table_hints
-from rulehide.formats.release import read_release, write_release
 from rulehide.formats.tables import read_sheet
 from rulehide.formats.xlsx_parts import last_other_row
+from rulehide.release.hints import table_hints
+from rulehide.release.writing import read_release, write_release
 from tests.formats.test_release import KEEL, ORANGE, workbook
 from tests.formats.tools import cells, released, saved, table_of
 

@@ -3,8 +3,8 @@ import numpy as np
 from rulehide.domain.data import Encoding
 from rulehide.domain.encoding import encode
 from rulehide.domain.sheet import Column, Sheet
-from rulehide.formats.release import write_release
 from rulehide.formats.tables import read_sheet
+from rulehide.release.writing import write_release
 
 
 def cells(sheet):

@@ -13,7 +13,7 @@ from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit, add_verbose
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.thresholds import plain
-from rulehide.reports.text import number, visible
+from rulehide.reports.text import counted, number, visible
 from rulehide.reports.vocabulary import vocabulary
 
 DEFAULT_SECONDS = 120.0
@@ -47,6 +47,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
                 "certified": certified,
                 "infeasible": bound is None,
                 "certified_bound": None if bound is None else plain(bound),
+                "budget": proved.budget,
                 "shortfall": proved.shortfall or None,
                 "cost": None if cost is None else plain(cost),
                 "certificate": str(args.certificate),
@@ -56,6 +57,9 @@ def run(args: Namespace, deadline: Deadline) -> int:
     else:
         pattern = vocabulary(problem).pattern
         say(_verdict(bound, cost, proved.shortfall))
+        if proved.budget is not None:
+            most = counted(proved.budget, vocabulary(problem).removed)
+            say(f"That is among releases within the solution's budget, which remove at most {most}.")
         say(f"Wrote {visible(args.certificate)}. It gives away the sensitive {pattern}s, so keep it private.")
     return Exit.SUCCESS if certified else Exit.NOTHING_FOUND
 

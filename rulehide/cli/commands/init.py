@@ -37,9 +37,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
+    from rulehide.files.starter import starter_instance, transactions_instance
     from rulehide.formats.atomic import atomic_path
-    from rulehide.formats.hints import hidden_column_hints, table_hints
-    from rulehide.formats.starter import starter_instance, transactions_instance
+    from rulehide.release.hints import hidden_column_hints, table_hints
 
     with reading(deadline):
         settings = settings_from(args)

@@ -50,9 +50,9 @@ def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> N
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.formats.release import write_sheet
     from rulehide.reconstruction import reconstruct
     from rulehide.reconstruction.result import reconstruction_json
+    from rulehide.release.writing import write_sheet
 
     limit = deadline.within(args.time_limit)
     with reading(limit):
@@ -71,8 +71,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
         )
         if args.output:
             late = Grace(limit, SECONDS_TO_WRITE)
-            for trace in write_sheet(result.sheet, args.output, like=settings.sheet(), deadline=late):
-                warn(trace)
+            write_sheet(result.sheet, args.output, like=settings.sheet(), deadline=late)
     if args.json:
         print_json(reconstruction_json(result))
     else:
@@ -115,13 +114,13 @@ def _table(settings: Settings) -> Table:
 def _checked_settings(args: Namespace) -> Settings:
     from rulehide.domain.problem import DEFAULTS
     from rulehide.formats.atomic import check_writable
-    from rulehide.formats.hints import table_hints
-    from rulehide.formats.release import check_release_path
+    from rulehide.release.hints import table_hints
+    from rulehide.release.writing import check_path
 
     settings = _table_settings(args)
     if args.output:
         check_writable(args.output, [*settings.files, *files_named_by_flags(args), Path(args.rules)])
-        check_release_path(args.output, settings.sheet())
+        check_path(args.output, settings.sheet())
     # This command has no --release-bins to advise; the report has its own note on bins.
     for hint in table_hints(settings.table(), release_bins=True):
         warn(hint)

@@ -15,7 +15,7 @@ from rulehide.cli.loading import Loaded, load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, warn
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_search_arguments, one_of, search_settings
+from rulehide.cli.search_options import add_json, add_search_arguments, one_of, search_settings, seconds
 from rulehide.domain.choices import TECHNIQUES, WARM_STARTS
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import Stopped
@@ -53,6 +53,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="go on from the bound and the cores that this proves",
     )
     add("--no-tie-break", dest="tie_break", action="store_false", help="stop once the cost is proved least")
+    add("--no-advice", dest="advice", action="store_false", help="seek no flags that pass a failed check")
+    add(
+        "--work-limit",
+        type=seconds,
+        metavar="N",
+        help="a time limit in work done, of about N seconds; the search runs on one thread, and repeats",
+    )
     add("--cross-check", action="store_true", help="have a second solver confirm the bound")
     add("--textbook", action="store_true", help="solve the complete, unreduced model")
     add(
@@ -69,17 +76,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
     from rulehide import api
-    from rulehide.formats.release import check_release_path, seconds_to_write
     from rulehide.formats.removals import read_removal
     from rulehide.formats.solution import solution_json
+    from rulehide.release.writing import check_release_path, seconds_to_write
     from rulehide.reports.summary import STOPS, summarise
 
     loaded = _load(args, limit)
     initial = None if args.initial is None else read_removal(args.initial, loaded.problem)
     table, writing = loaded.problem.table, 0.0
     if args.output:
-        check_release_path(args.output, table.sheet)
-        writing = seconds_to_write(table, args.output, release_bins=args.release_bins)
+        check_release_path(args.output, table)
+        writing = seconds_to_write(table, loaded.problem.remove, args.output, release_bins=args.release_bins)
     with live_status("starting", limit) as status:
         result = api.solve(
             loaded.problem,
@@ -88,6 +95,8 @@ def run(args: Namespace, deadline: Deadline) -> int:
             hide_most=args.hide_most,
             warm_start=args.warm_start,
             tie_break=args.tie_break,
+            advice=args.advice,
+            work_limit=args.work_limit,
             initial=initial,
             resume=args.resume,
             cross_check=args.cross_check,
@@ -145,6 +154,9 @@ def _unread(args: Namespace, limit: Deadline) -> dict[str, object]:
                 "hidden",
                 "drift",
                 "metrics",
+                "worst_group",
+                "checks",
+                "advice",
                 "instance_sha256",
             )
         ),

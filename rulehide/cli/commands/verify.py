@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,8 +106,11 @@ def _check_rows(args: Namespace, problem: Problem, limit: Deadline) -> int:
     evaluation = _score(args, problem, limit)
     if evaluation.valid and (args.exhaustive or args.certificate):
         # Asking to confirm that an answer is the optimum claims that it is.
-        claim = Result(problem, "optimal", "completed", evaluation, evaluation.exact_cost, 0, {}, {})
-        evaluation = _verified(args, problem, claim, limit)
+        budget = next((most for most in problem.default_budgets if most >= len(evaluation.removal)), None)
+        claim = Result(
+            problem, "optimal", "completed", evaluation, evaluation.exact_cost, 0, {}, {}, budget=budget
+        )
+        evaluation = replace(_verified(args, problem, claim, limit), file=evaluation.file)
     return _conclude(args, evaluation, summarise(evaluation))
 
 
@@ -123,12 +127,12 @@ def _verified(
 
 def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
     from rulehide import api
-    from rulehide.formats.release import read_release
     from rulehide.formats.removals import read_removal
+    from rulehide.release.reading import read_release
 
     with reading(limit):
         removed = read_removal(args.removed, problem) if args.removed else None
-        released = read_release(args.released, problem.table) if args.released else None
+        released = read_release(args.released, problem.table, problem.remove) if args.released else None
     for warning in released.warnings if released else ():
         warn(warning)
     try:

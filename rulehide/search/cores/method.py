@@ -151,6 +151,11 @@ class CoreMethod:
         return self._other_work + (self._oracle.work if self._oracle else 0)
 
     @property
+    def work_with_turns(self) -> int:
+        """With that of the local search on the same thread."""
+        return self.work + (self._taking_turns.work if self._taking_turns else 0)
+
+    @property
     def logged_literals(self) -> int:
         return self._oracle.logged_literals if self._oracle else 0
 

@@ -148,6 +148,7 @@ def certificate_text(certificate: Certificate, problem: Problem) -> bytes:
         "format": FORMAT,
         "version": VERSION,
         "instance_sha256": problem.sha256,
+        "budget": problem.budget,
         "bound": None if certificate.bound is None else certificate.bound.as_integer_ratio(),
         "atoms": [_atom_json(atom, problem.table) for atom in certificate.atoms],
         "steps": [_step_json(step) for step in certificate.steps],

@@ -80,13 +80,13 @@ def require_same(output: Output, written: Sheet) -> None:
 def require_same_baskets(table: Transactions, pairs: Ints, output: Output, written: Sheet) -> None:
     """The file must hold the verified transactions, line by line, and the carried cells."""
     refusal = f"Cannot write {output.path}: it would read back as other transactions. Release it as Parquet."
-    carried = tuple(column for column in output.columns if column.name in table.encoding.ignore)
+    carried = tuple(column for column in output.columns if column.name in output.encoding.ignore)
     if written.rows != len(output.rows) or not {c.name for c in carried} <= set(written.names):
         raise InputError(refusal)
     if carried:
         cells = Sheet(tuple(written.column(column.name) for column in carried))
         require_same(replace(output, columns=carried), cells)
-    encoding, keys = replace(table.encoding, drop=()), []
+    encoding, keys = replace(output.encoding, drop=()), []
     for column in item_columns(written, encoding):
         found = mentions(column, encoding, written)
         is_item = np.array(list(map(bool, found.names)), dtype=bool)[found.codes]
@@ -94,7 +94,7 @@ def require_same_baskets(table: Transactions, pairs: Ints, output: Output, writt
         keys.append(pair_keys(table, rows, item_numbers(found, table.item_numbers))[is_item])
     read = np.sort(np.concatenate(keys))
     rows = np.flatnonzero(np.bincount(rows_of_lines(table, output.rows)))
-    baskets = table.holdings.take(table.distinct_of_row[rows - 1])
+    baskets = table.holdings.take(table.distinct_of_row[table.positions(rows)])
     wanted = pair_keys(table, rows[baskets.owners], baskets.members)
     wanted = np.delete(wanted, np.searchsorted(wanted, pair_keys(table, pairs[:, 0], pairs[:, 1])))
     if not np.array_equal(read[np.diff(read, prepend=-1) > 0], wanted):

@@ -4,22 +4,33 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rulehide.domain.arrays import Ints
 from rulehide.domain.bins import binned, read_number
 from rulehide.domain.data import Data, Encoding
 from rulehide.domain.encoding import markers_of
 from rulehide.domain.errors import InputError
+from rulehide.domain.item_removal import kept_lines, rows_of_lines
 from rulehide.domain.settings import settings_in
 from rulehide.domain.sheet import Column, Sheet
+from rulehide.domain.totals import find_totals, lines_set_aside
 from rulehide.formats.atomic import PathLike
-from rulehide.formats.hints import FEWEST_IN_SEQUENCE, is_consecutive, is_near_unique, is_numeric
 from rulehide.formats.layout_guess import CLASS_NAME
 from rulehide.formats.table_format import Origin, ReadOptions
+from rulehide.release.hints import is_near_unique, is_numeric
+from rulehide.release.signs import (
+    FEWEST_IN_SEQUENCE,
+    amounts_in,
+    is_consecutive,
+    signs_of_items,
+    signs_of_rows,
+)
 
 MOST_CATEGORIES = 12
 SUGGESTED_BINS = 3
@@ -29,11 +40,20 @@ ROUNDING_SHARE = 0.04
 """Rounding a cut point may move this share of the rows to another bin."""
 OTHER_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "None", ".", "-")
 
-_ID_NAME = re.compile(r"(?i:\bid|_id)$|[a-z]I[dD]$")
+MOST_CODES = 100
+"""A column that is named like an id, and has more values, names people or things and not their kinds."""
+
+_ID_NAME = re.compile(r"(?i:(\b|_)(id|nbr|key|code|ref|mrn|ssn|uuid))$|[a-z](I[dD]|Nbr|Key|Code)$|(?i:^id_)")
+_NUMBER_NAME = re.compile(
+    r"(?i:(\b|_)(no|nr|num|number|#))\.?$|[a-z](No|Nr|Num|Number)$"
+    r"|(?i:^(patient|customer|client|member|account|employee|student|subject|user|phone))$"
+)
+"""These can also name a count, so they mark an id only where most values are rare."""
+_QUANTITY_NAME = re.compile(r"quantit|qty|menge|(^|_)units?(_s(ales|old))?$", re.IGNORECASE)
 _TEMPLATE = """\
 # `rulehide mine` on this file lists the table's rules. Copy the sensitive ones
 # into [hiding], and then run `rulehide solve` on it.
-format = 1
+format = 2
 
 [data]
 {source}
@@ -62,7 +82,7 @@ min_confidence = 0.8
 rules = []
 # Which rows may go: "any", or only those "supporting" a sensitive rule.
 scope = "any"
-# The most rows that may go: a share of the table, or a count.
+# The most rows that may go: a share of the table, a count, or "all". By default a quarter, if that is enough.
 # max_removed = 0.25
 # The most that any value's share of the rows may change. 0.05 is five percentage points.
 # max_drift = 0.05
@@ -70,13 +90,15 @@ scope = "any"
 _TRANSACTIONS_TEMPLATE = """\
 # `rulehide mine` on this file lists the frequent itemsets. Copy the sensitive ones
 # into [hiding], and then run `rulehide solve` on it.
-format = 1
+format = 2
 
 [data]
 {source}
 # "baskets": a line for each transaction. "pairs": a line for each item sold. "flags": a column for each item.
 {roles}
-# Columns that are not released. Any other that holds no items is carried along.
+# Columns that are released as they are.
+ignore = {ignore}
+# Columns that are not released, since they could tell what was removed.
 drop = {drop}
 
 [mining]
@@ -98,10 +120,12 @@ def transactions_instance(table: Data, table_path: PathLike, instance_path: Path
     encoding = table.encoding
     roles = {"layout": encoding.layout, "id": encoding.id_columns, "item": encoding.item_column}
     supports = np.sort(table.tally(0, table.counts))[::-1][:SUGGESTED_ITEMS]
+    ignore, drop = _carried_columns(table)
     return _TRANSACTIONS_TEMPLATE.format(
         source=_lines(source_keys(table.sheet, table_path, instance_path)),
         roles=_lines({key: value for key, value in roles.items() if value}),
-        drop=_toml(encoding.drop),
+        ignore=_commented(ignore),
+        drop=_commented(drop),
         rank=len(supports),
         support=float(f"{supports[-1] / table.rows:.2g}")
         if supports[-1] > FEWEST_IN_SEQUENCE
@@ -109,16 +133,68 @@ def transactions_instance(table: Data, table_path: PathLike, instance_path: Path
     )
 
 
+def _carried_columns(table: Data) -> tuple[dict[str, str], dict[str, str]]:
+    """Those to release and those to drop, with their reasons. Numbers are dropped unless plainly safe."""
+    encoding, lines = table.encoding, kept_lines(table)
+    columns = [table.sheet.column(name) for name in encoding.ignore if name not in encoding.id_columns]
+    signs = signs_of_rows(table, columns) | signs_of_items(table, columns)
+    ignore, drop = {}, dict.fromkeys(encoding.drop, "numbers the lines, or counts their items")
+    is_pairs = encoding.layout == "pairs"
+    items_repeat = is_pairs and len(lines) > 2 * table.used_items
+    transactions = rows_of_lines(table, lines)
+    for column in columns:
+        codes, is_number = column.codes[lines], np.isfinite(amounts_in(column)[lines]).mean() > 0.5
+        if items_repeat and _decides(table.sheet.column(encoding.item_column).codes[lines], codes):
+            ignore[column.name] = "follows from the line's item"
+        elif column.name in signs:
+            drop[column.name] = signs[column.name]
+        elif (
+            is_pairs
+            and is_number
+            and _QUANTITY_NAME.search(column.name)
+            and not _decides(transactions, codes)
+        ):
+            ignore[column.name] = "is the quantity on its own line"
+        elif is_number and not _ID_NAME.search(column.name):
+            drop[column.name] = "holds numbers, which may add up other lines"
+        elif _decides(transactions, codes) and not is_near_unique(column, encoding):
+            ignore[column.name] = "describes the whole transaction, and holds no amount"
+        else:
+            drop[column.name] = "may describe other items, or number the lines"
+    return ignore, drop
+
+
+def _decides(keys: Ints, codes: Ints) -> bool:
+    """Whether lines with the same key have the same code."""
+    example = np.zeros(keys.max() + 2, dtype=codes.dtype)
+    example[keys] = codes
+    return bool((example[keys] == codes).all())
+
+
+def _commented(reasons: dict[str, str]) -> str:
+    lines = "".join(f"    {_toml(name)},  # {reason}\n" for name, reason in reasons.items())
+    return f"[\n{lines}]" if lines else "[]"
+
+
 def starter_instance(
     sheet: Sheet, table_path: PathLike, instance_path: PathLike, class_column: str | None = None
 ) -> str:
     target = _likely_class(sheet) if class_column is None else sheet.column(class_column)
-    others = [column for column in sheet.columns if column is not target]
+    # A label such as Total would make a column of numbers look like text.
+    aside = lines_set_aside(find_totals(sheet, np.ones(sheet.rows, dtype=bool), "auto"))
+    lines = np.delete(np.arange(sheet.rows), aside)
+    if len(aside) and len(lines):
+        sheet = replace(sheet, columns=tuple(column.take(lines) for column in sheet.columns))
+    others = [column for column in sheet.columns if column.name != target.name]
     encoding = Encoding(missing_values=_markers(sheet))
     drop = [column for column in others if _is_identifier(column, sheet, encoding)]
     if len(drop) == len(others):
         drop = []
-    drop = [column for column in others if column in drop or column.name in sheet.nested]
+    drop = [
+        column
+        for column in others
+        if column in drop or column.name in (*sheet.nested, *sheet.derived_columns)
+    ]
     cuts = {column.name: _cuts(column, sheet, encoding) for column in others if column not in drop}
     may_be_missing = "NA" not in encoding.missing_values and any("NA" in c.values for c in sheet.columns)
     rivals = [column.name for column in others if _could_be_class(column)][:8] if class_column is None else []
@@ -171,8 +247,12 @@ def _is_identifier(column: Column, sheet: Sheet, encoding: Encoding) -> bool:
         return True
     if column is sheet.columns[0] and (sheet.has_row_names or _is_ascending(column)):
         return True
-    is_measure = is_numeric(column, encoding) and not _ID_NAME.search(column.name)
-    return is_near_unique(column, encoding) and not is_measure
+    if _ID_NAME.search(column.name) and len(column.values) > MOST_CODES:
+        return True
+    is_named = _ID_NAME.search(column.name) or _NUMBER_NAME.search(column.name)
+    is_measure = is_numeric(column, encoding) and not is_named
+    has_rare_values = len(column.values) > max(MOST_CODES, len(column.codes) / 20)
+    return (is_near_unique(column, encoding) and not is_measure) or bool(is_named and has_rare_values)
 
 
 def _is_ascending(column: Column) -> bool:
@@ -185,7 +265,11 @@ def _is_ascending(column: Column) -> bool:
 
 
 def _cuts(column: Column, sheet: Sheet, encoding: Encoding) -> Sequence[object]:
-    if len(column.values) <= MOST_CATEGORIES or not is_numeric(column, encoding):
+    if (
+        len(column.values) <= MOST_CATEGORIES
+        or _ID_NAME.search(column.name)
+        or not is_numeric(column, encoding)
+    ):
         return []
     markers = markers_of(column, encoding)
     try:

@@ -12,7 +12,7 @@ import numpy as np
 from rulehide.domain.arrays import Lists
 from rulehide.domain.data import Encoding
 from rulehide.domain.errors import InputError
-from rulehide.domain.layouts import ITEM, free_name, item_columns, mentions
+from rulehide.domain.layouts import ITEM, free_name, mentions
 from rulehide.domain.sheet import Column, Sheet
 from rulehide.formats.basket_lines import SPMF_LABEL, SPMF_MARKS, LinesOrigin, read_lines
 from rulehide.formats.delimited import DELIMITED, RawCells, release_separator, speller
@@ -62,12 +62,21 @@ def line_options(path: Path, like: Sheet, encoding: Encoding) -> ReadOptions:
 
 
 def write_lines(output: Output, file: BinaryIO) -> ReadOptions:
-    origin, options = output.like.origin, line_options(output.path, output.like, output.encoding)
-    if isinstance(origin, LinesOrigin) and keeps_lines(output.path, output.like):
-        origin.text.write(file, _own_lines(output, origin))
-    else:
-        Text(b"").write(file, _new_lines(output, options))
+    options = line_options(output.path, output.like, output.encoding)
+    Text(b"").write(file, _new_lines(output, options))
     return options
+
+
+def copy_lines(output: Output, file: BinaryIO) -> ReadOptions | None:
+    origin = output.like.origin
+    assert isinstance(origin, LinesOrigin)
+    editor = _LineEditor(output, origin)
+    rows = output.edited_lines if output.keeps_columns and not editor.spare else output.rows
+    is_edited = np.isin(rows, output.edited_lines).tolist()
+    baskets = zip(rows.tolist(), editor.items.cells(rows), is_edited, strict=True)
+    edited = {row: editor.line(row, basket, has_lost) for row, basket, has_lost in baskets}
+    origin.write(file, chain(editor.top(), origin.lines(output.rows, output.deadline, edited)))
+    return line_options(output.path, output.like, output.encoding) if edited else None
 
 
 def _as_texts(column: Column) -> Column:
@@ -100,65 +109,53 @@ def _new_lines(output: Output, options: ReadOptions) -> Iterator[bytes]:
         yield "".join(separator.join([*own, *filter(None, basket)]) + "\n" for *own, basket in cells).encode()
 
 
-def _own_lines(output: Output, origin: LinesOrigin) -> Iterator[bytes | memoryview]:
-    """The top keeps no @ITEM line for an item that the release lacks."""
-    source = item_columns(output.like, output.encoding)[0]
-    editor = _LineEditor(output, origin)
-    top = origin.text.data[: origin.starts[0]]
-    if header := origin.header:
-        top = top[: header.start] + editor.header(top[header.start : header.end]) + top[header.end :]
-    released = next(column for column in output.columns if column.name == source.name)
-    if origin.labels:
-        kept = set(released.take(output.rows).values)
-        top = SPMF_LABEL.sub(lambda line: line[0] * (line[2].decode().strip() in kept), top)
-    yield top
-    lines = output.edited_lines if output.keeps_columns else output.rows
-    edited = set(output.edited_lines.tolist())
-    baskets = released.cells(lines)
-    new = (
-        editor.line(line, basket if line in edited else None)
-        for line, basket in zip(lines.tolist(), baskets, strict=True)
-    )
-    yield from origin.only(
-        output.rows, output.deadline, dict(zip(lines.tolist(), new, strict=True)), int(origin.starts[0])
-    )
-
-
 class _LineEditor:
     """Items that stay move up into the first cells, and the rest go or become the file's own padding."""
 
     def __init__(self, output: Output, origin: LinesOrigin) -> None:
-        self._origin, self._deadline = origin, output.deadline
+        self._origin, self._output = origin, output
         self._spell = speller(origin.separator)
         self._carried = set(origin.places.values())
         self._dropped = {at for name, at in origin.places.items() if name in output.encoding.drop}
-        self._binned = {
-            origin.places[c.name]: c
-            for c in output.columns
-            if c.lists is None and c not in output.like.columns
-        }
+        self._replaced = {origin.places[column.name]: column for column in output.replaced}
         self._blanks = {"", *output.encoding.missing_values, *SPMF_MARKS * (origin.separator == " ")}
         self._name = cache(lambda cell: origin.labels.get(text := RawCells.text(cell), text))
         self._padding = self._find_padding()
+        self.items = next(column for column in output.columns if column.lists is not None)
+        self.spare = self._spare_places(origin.width) if origin.width and self._padding is not None else set()
+        """The padding that no released basket needs, and that would tell of a longer one."""
 
-    def header(self, line: bytes) -> bytes:
-        raw = RawCells(line, self._origin.separator)
-        return raw.joined(cell for at, cell in enumerate(raw.cells) if at not in self._dropped)
+    def top(self) -> Iterator[bytes]:
+        """SPMF's lines that name the released items, and the header. Titles and comments stay behind."""
+        origin = self._origin
+        if origin.labels:
+            kept = set(self.items.take(self._output.rows).values)
+            for line in origin.text.data[: origin.starts[0]].splitlines(keepends=True):
+                label = SPMF_LABEL.match(line)
+                if label[2].decode().strip() in kept if label else line.startswith(b"@CONVERTED_FROM_"):
+                    yield line
+        if origin.header:
+            line = origin.text.data[origin.header.start : origin.header.end]
+            raw = RawCells(line, origin.separator)
+            gone = self._dropped | self._spare_places(len(raw.cells))
+            yield raw.joined(cell for at, cell in enumerate(raw.cells) if at not in gone) if gone else line
 
-    def line(self, line: int, basket: list[str] | None) -> bytes:
-        self._deadline.check()
+    def line(self, line: int, basket: list[str], has_lost: bool) -> bytes:
+        self._output.deadline.check()
         raw = self._raw(line)
-        cells, gone = raw.cells, self._dropped
-        for at, column in self._binned.items():
+        cells, gone = raw.cells, self._dropped | self.spare
+        for at, column in self._replaced.items():
             if at < len(cells):
-                cells[at] = RawCells.spaced_like(cells[at], self._spell(column.values[column.codes[line]]))
-        if basket is not None:
+                raw.respell(at, self._spell(column.values[column.codes[line]]))
+        if has_lost or any(self._name(cells[at]) not in self._blanks for at in self.spare):
             names = [self._name(cell) for cell in cells]
             places = [
                 at for at, name in enumerate(names) if at not in self._carried and name not in self._blanks
             ]
             staying = set(basket)
             kept = [cells[at].strip() for at in places if names[at] in staying]
+            if self.spare:
+                places = [at for at in range(len(cells)) if at not in self._carried]
             for at, text in zip(places, kept, strict=False):
                 cells[at] = RawCells.spaced_like(cells[at], text)
             if self._padding is None and max(self._carried, default=-1) < places[len(kept) - 1]:
@@ -167,6 +164,14 @@ class _LineEditor:
                 for at in places[len(kept) :]:
                     cells[at] = self._padding or ""
         return raw.joined(cell for at, cell in enumerate(cells) if at not in gone)
+
+    def _spare_places(self, width: int) -> set[int]:
+        """Those of a line of this width that are for items, past the longest released basket."""
+        lists = self.items.lists
+        assert lists is not None
+        is_item = np.array([value not in self._blanks for value in self.items.values], dtype=bool)
+        longest = int(lists.only(is_item[lists.members]).sizes[self._output.rows].max(initial=1))
+        return set([at for at in range(width) if at not in self._carried][longest:])
 
     def _raw(self, line: int) -> RawCells:
         return RawCells(self._origin.line(line), self._origin.separator)
@@ -183,4 +188,10 @@ class _LineEditor:
         return "" if padding is None and origin.header and origin.separator != " " else padding
 
 
-LINES = replace(DELIMITED, read=read_lines, write=write_lines, can_copy=lambda output: False)
+LINES = replace(
+    DELIMITED,
+    read=read_lines,
+    write=write_lines,
+    can_copy=lambda output: keeps_lines(output.path, output.like),
+    copy=copy_lines,
+)

@@ -14,11 +14,11 @@ from rulehide.domain.sheet import Column, Sheet
 from rulehide.formats.delimited import DelimitedOrigin
 from rulehide.formats.layout_guess import as_lines
 from rulehide.formats.tables import top_rows
-from rulehide.formats.totals import totals_hints
 from rulehide.formats.workbook import WorkbookOrigin
+from rulehide.release.contents import SETTLE_TOTALS
+from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, is_consecutive
 
 MANY_VALUES = 20
-FEWEST_IN_SEQUENCE = 5
 MOST_OF_A_KIND = 5
 FOREIGN_MARKERS = frozenset(
     (".", "._", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", *(f".{x}" for x in ascii_letters))
@@ -29,21 +29,17 @@ FOREIGN_MARKERS = frozenset(
 def table_hints(table: Data, *, release_bins: bool = False) -> list[str]:
     """The reader's warnings, and hints about the columns."""
     encoding = table.encoding
+    hints = [*table.sheet.warnings, *hidden_column_hints(table.sheet, encoding.drop), *_totals_hints(table)]
     if encoding.layout != "table":
-        return [*table.sheet.warnings, *hidden_column_hints(table.sheet, encoding.drop), *_item_hints(table)]
+        return [*hints, *_item_hints(table)]
     released = [column for column in table.sheet.columns if column.name not in encoding.drop]
     as_they_are = [column for column in released if column.name not in (*encoding.ignore, *encoding.bins)]
     with_numbers = [column for column in released if not (release_bins and column.name in encoding.bins)]
-    hints = [
-        *table.sheet.warnings,
-        *hidden_column_hints(table.sheet, encoding.drop),
+    hints += [
         *_basket_hint(table.sheet),
-        *totals_hints(table),
-        *_moved_columns(table.sheet, released),
         *_marker_hints(as_they_are, encoding),
         *few([hint for column in as_they_are for hint in _case_variants(column)]),
         *few([_unique_hint(column, encoding) for column in as_they_are if is_near_unique(column, encoding)]),
-        *few([_sequence_hint(column) for column in with_numbers if is_consecutive(column)]),
     ]
     if numeric := [repr(column.name) for column in with_numbers if _keeps_numbers(column, encoding)]:
         hints.append(
@@ -74,19 +70,6 @@ def is_near_unique(column: Column, encoding: Encoding) -> bool:
     markers = markers_of(column, encoding)
     is_value = np.array([*(value not in markers for value in column.values), False])
     return bool(2 * is_value.sum() > is_value[column.codes].sum())
-
-
-def is_consecutive(column: Column) -> bool:
-    """Whether the rows are numbered, in any order and with few holes, as in 1, 2, 3 or P01, P02, P03."""
-    rows = len(column.codes)
-    if rows < FEWEST_IN_SEQUENCE or len(column.values) < rows:
-        return False
-    prefix = column.values[0].rstrip("0123456789")
-    digits = [value.removeprefix(prefix) for value in column.values[:: rows // 100_000 + 1]]
-    if not all(text.isdecimal() and len(text) < 19 for text in digits):
-        return False
-    numbers = list(map(int, digits))
-    return max(numbers) - min(numbers) < 1.1 * rows
 
 
 def _marker_hints(columns: list[Column], encoding: Encoding) -> Iterator[str]:
@@ -124,7 +107,6 @@ def _item_hints(table: Data) -> Iterator[str]:
         yield f"Transaction {empty[0] + 1:,} has no item, but is counted. If it is a note, delete it."
     first = item_columns(sheet, encoding)[0]
     if encoding.layout == "flags":
-        yield from totals_hints(table)
         for column in filter(is_consecutive, item_columns(sheet, encoding)):
             yield f"Column {column.name!r} numbers the rows, but counts as an item. Name it with --id."
     elif encoding.layout == "baskets" and not encoding.ignore and table.rows >= 2 * FEWEST_IN_SEQUENCE:
@@ -134,15 +116,15 @@ def _item_hints(table: Data) -> Iterator[str]:
             yield "Each line's first item is in no other. If it is the line's id, use --no-header --id A1."
 
 
-def _moved_columns(sheet: Sheet, released: list[Column]) -> Iterator[str]:
-    heading = getattr(sheet.origin, "heading", None)
-    moved = [(at, column) for at, column in enumerate(released) if column is not sheet.columns[at]]
-    if moved and heading and not heading.is_in_file:
-        at, column = moved[0]
-        yield (
-            f"{sheet.name} has no header, so with --drop a release's columns have moved: {column.name!r} is "
-            f"its column {at + 1}, not {sheet.columns.index(column) + 1}. Tell the recipient their names."
-        )
+def _totals_hints(table: Data) -> Iterator[str]:
+    if aside := [total for total in table.totals if total.is_set_aside]:
+        more = f", as are {len(aside) - 1:,} more" if aside[1:] else ""
+        yield f"{aside[0].text}, so it is set aside as totals{more}. If it is data, use --totals keep."
+    doubtful = [total for total in table.totals if not total.is_set_aside]
+    if doubtful and table.encoding.totals != "keep":
+        yield f"{doubtful[0].text}, so it may be a row of totals, but counts as data. {SETTLE_TOTALS}"
+    for name in (name for name in table.sheet.derived_columns if name in table.encoding.drop):
+        yield f"Column {name!r} {FORMULA}, so it is neither used nor released."
 
 
 def _case_variants(column: Column) -> Iterator[str]:
@@ -165,13 +147,6 @@ def _unique_hint(column: Column, encoding: Encoding) -> str:
         remedy = "check that it is the class (--class)"
     return (
         f"Column {column.name!r} has {len(column.values):,} values in {len(column.codes):,} rows: {remedy}."
-    )
-
-
-def _sequence_hint(column: Column) -> str:
-    return (
-        f"Column {column.name!r} holds consecutive numbers, so its holes in a release show which rows went. "
-        "Leave it out with --drop."
     )
 
 

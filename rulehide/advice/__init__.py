@@ -1,0 +1,1 @@
+"""Where a release fails a check: settings that do better, found by solving them."""

@@ -1,0 +1,175 @@
+"""Seeks flags under which a release passes more checks, and solves them.
+
+Not every check follows from settings alone, and another run may end at another answer. So each attempt has a
+limit on its work and not on its time, and that limit is one of the flags. The user's run then repeats it.
+"""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from rulehide.advice.demands import Demands
+from rulehide.domain.choices import OWN_SOLVERS
+from rulehide.domain.deadline import Deadline
+from rulehide.domain.errors import InputError
+from rulehide.domain.records import Advice, Progress
+from rulehide.domain.result import Evaluation, Result
+from rulehide.goals.optimum import find_optimum
+from rulehide.search.options import Options
+from rulehide.search.session import Listener, Session
+
+_log = logging.getLogger(__name__)
+
+SHARE_KEPT_FOR_ADVICE = 0.15
+"""Of the time limit. A search that ends sooner leaves more."""
+MOST_SHARE, MOST_SECONDS = 0.5, 12.0
+WORK_LIMITS = (0.3, 2.0)
+"""The second is for a problem that has no answer within the first."""
+ROUNDS = 5
+AIMS = ("association", "groups", "size", "file")
+
+
+def can_advise(options: Options) -> bool:
+    return options.solver in OWN_SOLVERS and options.uses("cores")
+
+
+def seconds_to_advise(limit: Deadline) -> float:
+    return min(MOST_SECONDS, SHARE_KEPT_FOR_ADVICE * limit.remaining)
+
+
+def with_advice(
+    result: Result,
+    options: Options,
+    initial: Iterable[Any] | None,
+    deadline: Deadline,
+    listener: Listener | None,
+) -> Result:
+    if result.evaluation is None or deadline.interrupted:
+        return result
+    began, passed = time.monotonic(), _passed(result.evaluation)
+    if not (failed := [name for name in AIMS if name not in passed]):
+        return result
+    # The user's run must reach the same point within the same limit, whatever it keeps for its own advice.
+    seconds = min(MOST_SECONDS, MOST_SHARE * (deadline.remaining + result.seconds["total"]))
+    search = _Search(result, options, initial, deadline.within(seconds), listener)
+    for aims in _sets_of_aims(passed, failed):
+        if not search.best or len(search.best.passes) < len({*aims, *passed}):
+            search.pursue(aims)
+    spent = time.monotonic() - began
+    times = {**result.seconds, "advice": spent, "total": result.seconds["total"] + spent}
+    return replace(result, advice=search.best, why_no_advice=search.obstacle(failed), seconds=times)
+
+
+def _passed(evaluation: Evaluation) -> tuple[str, ...]:
+    return tuple(check.name for check in evaluation.checks if check.passed)
+
+
+def _sets_of_aims(passed: tuple[str, ...], failed: list[str]) -> Iterator[list[str]]:
+    """Every check; then those that pass now with the file's, and one more."""
+    yield list(AIMS)
+    for name in reversed(failed) if len(failed) > 1 else ():
+        yield [aim for aim in AIMS if aim in (*passed, name, "file")]
+
+
+class _Search:
+    def __init__(
+        self,
+        result: Result,
+        options: Options,
+        initial: Iterable[Any] | None,
+        deadline: Deadline,
+        listener: Listener | None,
+    ) -> None:
+        assert result.evaluation is not None
+        self._result, self._first, self._passed = result, result.evaluation, _passed(result.evaluation)
+        self._options, self._initial, self._deadline, self._listener = options, initial, deadline, listener
+        self._work_limit, self._began = WORK_LIMITS[0], time.monotonic()
+        self._pulling: list[str] = []
+        self.best: Advice | None = None
+
+    def pursue(self, aims: list[str]) -> None:
+        """Solves, and adds limits against what is still wrong, until these checks pass."""
+        problem, evaluation = self._result.problem, self._first
+        demands, tried, engaged = Demands(problem), dict[str, Any](), set[str]()
+        if "size" in aims and problem.budget > problem.size // 4:
+            demands.settings["max_removed"] = "25%"
+        elif problem.default_budgets:
+            demands.settings["max_removed"] = str(self._result.budget)
+        for _ in range(ROUNDS):
+            if not (wrong := [name for name in aims if name not in _passed(evaluation)]):
+                return
+            for name in wrong:
+                demands.mend(name, evaluation)
+            engaged.update(wrong)
+            if demands.arguments == tried or not (found := self._solve(demands)):
+                break
+            evaluation, tried = found, demands.arguments
+        if "size" in aims and not self._deadline.passed:
+            engaged.add("size")
+        self._pulling = [name for name in AIMS if name in engaged - {"file"}] or self._pulling
+
+    def obstacle(self, failed: list[str]) -> str:
+        if self.best:
+            return ""
+        if self._deadline.passed:
+            return f"No flags that pass {' or '.join(failed)} were found in the time that was left."
+        if len(self._pulling) > 1:
+            return (
+                f"No flags were found that pass more: {' and '.join(self._pulling)} pull against each other."
+            )
+        return f"No flags were found that pass {' or '.join(failed)}, given the other requirements."
+
+    def _solve(self, demands: Demands) -> Evaluation | None:
+        """None if there is no answer, or if the clock had a part in it."""
+        try:
+            problem = demands.problem.replace(**demands.arguments)
+            while not self._deadline.passed:
+                options = replace(self._options, solver="auto").limited_to(self._work_limit)
+                session = Session(problem, options, self._deadline, self._listener and self._report)
+                result = find_optimum(session, self._initial, True, False, may_give_up=True)
+                _log.info("advice: %s gives %s", list(demands.flags), result and result.status)
+                if result and result.evaluation and session.is_repeatable:
+                    self._consider(result.evaluation, demands)
+                    return result.evaluation
+                if not session.cut_short or self._work_limit == WORK_LIMITS[-1]:
+                    break
+                self._work_limit = WORK_LIMITS[-1]
+        except InputError as error:  # A name may have no unambiguous text, or the problem may grow too large.
+            _log.info("advice: %s", error)
+        return None
+
+    def _consider(self, evaluation: Evaluation, demands: Demands) -> None:
+        passes = _passed(evaluation)
+        is_better = set(passes) > set(self._passed) and len(passes) > len(
+            self.best.passes if self.best else ()
+        )
+        if is_better and _emptied(evaluation) <= _emptied(self._first):
+            options: dict[str, Any] = {} if self._options.solver == "auto" else {"solver": "auto"}
+            options["work_limit"] = self._work_limit
+            words = (
+                word
+                for name, value in options.items()
+                for word in (f"--{name.replace('_', '-')}", str(value))
+            )
+            flags = (*demands.flags, *words)
+            self.best = Advice(
+                flags, evaluation.cost, len(evaluation.removal), passes, demands.arguments, options
+            )
+
+    def _report(self, _: Progress) -> None:
+        """The figures shown stay those of the answer, which an attempt does not replace."""
+        assert self._listener is not None
+        result, removed = self._result, len(self._first.removal)
+        seconds = result.seconds["total"] + time.monotonic() - self._began
+        self._listener(
+            Progress(
+                "advice", result.cost, result.cost_bound or 0, removed, result.removed_bound or 0, seconds
+            )
+        )
+
+
+def _emptied(evaluation: Evaluation) -> set[str]:
+    """The hidden patterns whose bodies no released row holds."""
+    return {change.text for change in evaluation.hidden if not sum(change.after)}

@@ -1,0 +1,1 @@
+"""Files of rulehide's own that need to know what a release would hold."""

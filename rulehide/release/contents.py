@@ -1,0 +1,289 @@
+"""Decides what a release holds, so that it depends on the kept rows and items alone.
+
+A column that would tell what was removed is left out, numbered again, or released as its bins. A *trace* is
+what still tells: a column that the user insists on, or a shape that no file can hide.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rulehide.domain.arrays import Ints
+from rulehide.domain.bins import binned
+from rulehide.domain.data import Encoding
+from rulehide.domain.encoding import markers_of
+from rulehide.domain.errors import InputError
+from rulehide.domain.item_removal import NO_PAIRS, Edit, edits, rows_of_lines
+from rulehide.domain.layouts import item_columns, item_name, mentions
+from rulehide.domain.result import Evaluation
+from rulehide.domain.sheet import MISSING, Column, Sheet
+from rulehide.domain.sources import Dataset
+from rulehide.domain.totals import blanked, lines_set_aside
+from rulehide.formats.arff import ArffOrigin
+from rulehide.formats.basket_lines import LinesOrigin
+from rulehide.formats.table_format import in_order_met
+from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, NUMBERING, signs_of_items, signs_of_rows
+
+UNASKED = "is neither the id nor an item"
+SETTLE_TOTALS = "Use --totals drop if it is one, or --totals keep if it is data."
+
+
+class Trace(NamedTuple):
+    text: str
+    column: str | None = None
+    """Dropping this would remove the trace."""
+
+
+@dataclass
+class Plan:
+    """What becomes of the columns that would tell, whichever rows or items go. Each has its reason."""
+
+    left_out: dict[str, str] = field(default_factory=dict)
+    renumbered: dict[str, str] = field(default_factory=dict)
+    as_bins: dict[str, str] = field(default_factory=dict)
+    telling: dict[str, str] = field(default_factory=dict)
+    """Those that are released all the same."""
+    unnamed: tuple[str, ...] = ()
+    """Such a column is lost if no released row fills it."""
+
+    @property
+    def unmatched(self) -> tuple[str, ...]:
+        """The columns by which a released row cannot be found in the source."""
+        return (*self.left_out, *self.renumbered, *self.unnamed)
+
+
+def plan_for(table: Dataset, remove: str) -> Plan:
+    encoding, sheet, plan = table.encoding, table.sheet, Plan()
+    heading = getattr(sheet.origin, "heading", None)
+    if heading and heading.is_in_file and encoding.layout != "baskets":
+        plan.unnamed = tuple(
+            name for name in sheet.names if name in heading.unnamed and name != encoding.class_column
+        )
+    columns = [column for column in sheet.columns if column.name not in encoding.drop]
+    if encoding.layout != "table":
+        columns = [column for column in columns if column.name in encoding.ignore]
+    signs = signs_of_rows(table, columns) if remove == "rows" else signs_of_items(table, columns)
+    needed = {*table.named_ignore, encoding.class_column}
+    if encoding.totals == "keep":
+        needed.update(sheet.derived_columns)
+    if encoding.layout == "table" and all(column.name in signs for column in table.attributes):
+        needed.update(column.name for column in table.attributes)
+    for name in (column.name for column in columns):
+        if name not in signs:
+            if remove == "items" and name not in (*needed, *encoding.id_columns):
+                plan.left_out[name] = UNASKED
+        elif name in needed:
+            plan.telling[name] = signs[name]
+        elif name in encoding.id_columns:
+            plan.renumbered[name] = signs[name]
+        elif name in encoding.bins:
+            plan.as_bins[name] = signs[name]
+        else:
+            plan.left_out[name] = signs[name]
+    plan.left_out |= {name: FORMULA for name in sheet.derived_columns if name in encoding.drop}
+    return plan
+
+
+def require_settled(table: Dataset) -> None:
+    """Refuses to release a row that may hold totals, until the user has said what it is."""
+    if table.encoding.totals != "keep" and (
+        doubtful := [one for one in table.totals if not one.is_set_aside]
+    ):
+        raise InputError(
+            f"{table.sheet.name}: {doubtful[0].text}, so it may be a row of totals, from which subtraction "
+            f"would give the removed rows. {SETTLE_TOTALS}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    table: Dataset
+    lines: Ints
+    """The 0-based places in the sheet of the lines that stay."""
+    remove: str = "rows"
+    pairs: Ints = field(default_factory=lambda: NO_PAIRS)
+    """The rows and the items that they lose."""
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Release:
+        problem = evaluation.problem
+        return cls(problem.table, evaluation.kept_positions, problem.remove, evaluation.removed_pairs)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return plan_for(self.table, self.remove)
+
+    @cached_property
+    def source(self) -> Dataset:
+        """A DataFrame's flags are held as lists, and a file needs a column for each."""
+        frame = self.table.sheet.origin
+        if self.table.encoding.layout != "flags" or not hasattr(frame, "iloc"):
+            return self.table
+        return replace(self.table, sheet=Sheet.from_frame(frame))  # type: ignore[arg-type]
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        return edits(self.source, self.pairs)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        """With every column that is left out among the dropped ones."""
+        given = self.table.encoding
+        drop = tuple(dict.fromkeys((*given.drop, *self.plan.left_out, *self._unfilled)))
+        return replace(given, drop=drop, ignore=tuple(name for name in given.ignore if name not in drop))
+
+    def columns(self, release_bins: bool) -> tuple[Column, ...]:
+        sheet, encoding, aside = self.source.sheet, self.encoding, lines_set_aside(self.table.totals)
+
+        def released(column: Column) -> Column:
+            name = column.name
+            if name in self.edits:
+                return self.edits[name].column
+            if name in self.plan.renumbered:
+                return self._renumbered(column)
+            if name in self.plan.as_bins or (release_bins and name in encoding.bins):
+                return binned(
+                    blanked(column, aside), encoding.bins[name], markers_of(column, encoding), sheet
+                )[0]
+            return column
+
+        return tuple(released(column) for column in sheet.columns if column.name not in encoding.drop)
+
+    @cached_property
+    def changes(self) -> list[str]:
+        """A sentence for each thing that is left out or altered, beyond what the user asked for."""
+        plan, sheet = self.plan, self.table.sheet
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in plan.left_out.items():
+            by_reason.setdefault(reason, []).append(name)
+        left_out = [f"{_listed(names)} ({reason})" for reason, names in by_reason.items()]
+        if self._absent_flags:
+            left_out.append(f"the flags that no transaction has ({_listed(self._absent_flags)})")
+        if totals := [f"{line + 1:,}" for line in lines_set_aside(self.table.totals).tolist()]:
+            left_out.append(f"the totals in row {', '.join(totals[:10])}{', ...' if totals[10:] else ''}")
+        if sheet.title or getattr(sheet.origin, "has_gaps", False):
+            left_out.append("titles, comments and blank lines")
+        changes = [f"Left out: {'; '.join(left_out)}."] if left_out else []
+        if UNASKED in by_reason:
+            changes.append("--ignore releases such a column as it is.")
+        changes += [f"{name!r} is numbered again from 1." for name in plan.renumbered]
+        changes += [
+            f"{name!r} is released as its bins, since it {sign}." for name, sign in plan.as_bins.items()
+        ]
+        return [*changes, *self._moved_columns()]
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        table = self.table
+        traces = [Trace(f"{name!r} {sign}.", name) for name, sign in self.plan.telling.items()]
+        for total in table.totals:
+            if not total.is_set_aside and table.encoding.totals != "keep":
+                traces.append(Trace(f"{total.text}, so it may be a row of totals. {SETTLE_TOTALS}"))
+            elif not total.is_set_aside and total.is_sure:
+                traces.append(Trace(f"{total.text}, like a row of totals."))
+        return [*traces, *map(Trace, self._shapes())]
+
+    def traces_in(self, file: Sheet) -> list[Trace]:
+        """Those in a release that something else may have written."""
+        plan, encoding, found = self.plan, self.table.encoding, {c.name: c for c in file.columns}
+        signs = {name: sign for name, sign in plan.left_out.items() if sign != UNASKED and name in found}
+        signs |= {name: "is to be dropped" for name in encoding.drop if name in found}
+        for name in found.keys() & plan.as_bins.keys():
+            if not any(value.startswith("(") for value in found[name].values):
+                signs[name] = plan.as_bins[name]
+        for name in found.keys() & plan.renumbered.keys():
+            if not found[name].counts_from_one:
+                signs[name] = NUMBERING
+        traces = [Trace(f"It still has the column {name!r}, which {signs[name]}.") for name in sorted(signs)]
+        if file.title:
+            traces.append(Trace(f"It has a title or a comment ({file.title[:60]!r})."))
+        for name, declared in file.origin.declarations.items() if isinstance(file.origin, ArffOrigin) else ():
+            source = self.table.sheet.column(name).values if name in self.table.sheet.names else ()
+            if gone := sorted(set(declared.labels or ()).intersection(source).difference(found[name].values)):
+                traces.append(Trace(f"It declares the value {gone[0]!r} of {name!r}, which no row has."))
+        return [*traces, *(one for one in self.traces if one.column is None or one.column in found)]
+
+    @cached_property
+    def _supports(self) -> Ints:
+        """Of each item, in a release of transactions."""
+        table = self.table
+        rows = np.flatnonzero(np.bincount(rows_of_lines(table, self.lines)))
+        copies = np.bincount(table.distinct_of_row[table.positions(rows)], minlength=len(table.counts))
+        return table.tally(0, copies) - np.bincount(self.pairs[:, 1], minlength=table.used_items)
+
+    @property
+    def _has_header(self) -> bool:
+        heading = getattr(self.table.sheet.origin, "heading", None)
+        return heading is None or bool(heading.is_in_file)
+
+    @cached_property
+    def _absent_flags(self) -> list[str]:
+        """A flag's name would tell of an item that only removed rows had. With no header it has none."""
+        table = self.table
+        if table.encoding.layout != "flags" or not self._has_header or not self._supports.any():
+            return []
+        columns = item_columns(table.sheet, table.encoding)
+        names = (name for c in columns for name in ((c.name,) if c.lists is None else self._flag_names()))
+        held = {table.item_text(item) for item in np.flatnonzero(self._supports).tolist()}
+        return [name for name in names if item_name(name) not in held]
+
+    def _flag_names(self) -> list[str]:
+        frame, encoding = self.table.sheet.origin, self.table.encoding
+        names = (str(name).strip() for name in getattr(frame, "columns", ()))
+        return [name for name in names if name not in (*encoding.ignore, *encoding.drop)]
+
+    @property
+    def _unfilled(self) -> list[str]:
+        """The columns that no released line fills, and that a removed one may have needed."""
+        sheet, encoding = self.table.sheet, self.table.encoding
+        if encoding.layout == "flags":
+            return self._absent_flags
+        if encoding.layout != "baskets":
+            return [name for name in self.plan.unnamed if not any(sheet.column(name).take(self.lines).values)]
+        padding = []
+        for column in reversed(item_columns(sheet, encoding)[1:]):
+            edited = self.edits[column.name].column if column.name in self.edits else column
+            if np.isin(mentions(edited, encoding, sheet).lines, self.lines).any():
+                break
+            padding.append(column.name)
+        return padding
+
+    def _renumbered(self, column: Column) -> Column:
+        """By first appearance, among the kept lines."""
+        rows, places = in_order_met(rows_of_lines(self.table, self.lines))
+        codes = np.full(len(column.codes), MISSING, dtype=np.int32)
+        codes[self.lines] = places
+        return Column(column.name, tuple(str(at + 1) for at in range(len(rows))), codes, column.null)
+
+    def _moved_columns(self) -> Iterator[str]:
+        names = self.table.sheet.names
+        released = [name for name in names if name not in self.encoding.drop]
+        moved = [(at, name) for at, name in enumerate(released) if name != names[at]]
+        if moved and not self._has_header:
+            at, name = moved[0]
+            yield (
+                f"The file has no header, and its columns have moved: {name!r} is its column {at + 1}, not "
+                f"{names.index(name) + 1}. Tell the recipient their names."
+            )
+
+    def _shapes(self) -> Iterator[str]:
+        table, origin = self.table, self.table.sheet.origin
+        if table.encoding.layout == "table":
+            return
+        sizes = table.holdings.sizes
+        if len(self.pairs) and table.rows >= FEWEST_IN_SEQUENCE and np.ptp(sizes) == 0:
+            yield f"Every transaction had {sizes[0]:,} items, so the shorter ones show where items went."
+        is_numbered = isinstance(origin, LinesOrigin) and origin.labels
+        if (
+            is_numbered or (table.encoding.layout == "flags" and not self._has_header)
+        ) and not self._supports.all():
+            yield "An item is gone from the release, and the gap in the items' numbers shows that."
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names))

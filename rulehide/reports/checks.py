@@ -1,0 +1,120 @@
+"""The checks that say whether a release is fit to send. docs/promises.md defines them."""
+
+from fractions import Fraction
+
+from rulehide.domain.records import Check, Excess, GroupChange, RuleChange
+from rulehide.domain.result import Evaluation
+from rulehide.release.contents import Release, Trace
+from rulehide.reports.damage import drift_text, edited_rows, points, rate_move
+from rulehide.reports.recipient import lift_fault, proxy_text
+from rulehide.reports.text import counted, lift_text, percent
+from rulehide.reports.vocabulary import vocabulary
+
+LARGE_REMOVAL = Fraction(1, 4)
+MOST_TRACES = 5
+
+
+def checks_of(evaluation: Evaluation) -> list[Check]:
+    return [check(evaluation) for check in (_hidden, _file, _size, _groups, _association)]
+
+
+def removes_much(evaluation: Evaluation) -> bool:
+    return len(evaluation.removal) > LARGE_REMOVAL * evaluation.problem.size
+
+
+def traces_of(evaluation: Evaluation, release: Release) -> list[Trace]:
+    return release.traces if evaluation.file is None else release.traces_in(evaluation.file)
+
+
+def _hidden(evaluation: Evaluation) -> Check:
+    problem, words = evaluation.problem, vocabulary(evaluation.problem)
+    if shown := evaluation.disclosed:
+        return Check("hidden", False, f"Not hidden: {shown[0].text}{_and_more(len(shown))}.")
+    least, named = problem.support_threshold.at(problem.table.rows), set(problem.named)
+
+    def was_interesting(change: RuleChange) -> bool:
+        support, opponents = change.before
+        return support >= least and support >= problem.min_confidence * (support + opponents)
+
+    if doubtful := [one for one in evaluation.hidden if one.rule in named and not was_interesting(one)]:
+        support, opponents = doubtful[0].before
+        confidence = (
+            f" and a confidence of {percent(support, support + opponents)}" if words.has_confidence else ""
+        )
+        return Check(
+            "hidden",
+            False,
+            f"Under the thresholds from the start, and so perhaps misread: {doubtful[0].text}, with a "
+            f"support of {support:,}{confidence}{_and_more(len(doubtful))}.",
+        )
+    return Check("hidden", True, f"Every sensitive {words.pattern} is hidden.")
+
+
+def _file(evaluation: Evaluation) -> Check:
+    release = Release.of(evaluation)
+    traces = traces_of(evaluation, release)
+    sentences = [trace.text for trace in traces[:MOST_TRACES]] or ["No known trace of what was removed."]
+    if len(traces) > MOST_TRACES:
+        sentences.append(f"There are {len(traces) - MOST_TRACES:,} more traces.")
+    changes = release.changes if evaluation.file is None else []
+    return Check("file", not traces, " ".join([*sentences, *changes]))
+
+
+def _size(evaluation: Evaluation) -> Check:
+    problem, removed, words = evaluation.problem, len(evaluation.removal), vocabulary(evaluation.problem)
+    text = (
+        f"Removed: {removed:,} of {counted(problem.size, words.removed)} ({percent(removed, problem.size)})"
+    )
+    if problem.remove == "items":
+        text += f", from {edited_rows(evaluation):,} of {counted(problem.table.rows, words.row)}"
+    if removes_much(evaluation):
+        return Check("size", False, f"{text}, which is more than a quarter.")
+    return Check("size", True, f"{text}.")
+
+
+def _groups(evaluation: Evaluation) -> Check:
+    drift, (worst, excesses) = evaluation.drift, evaluation.group_moves
+    sentences = [f"Largest drift: none, as every {vocabulary(evaluation.problem).value} keeps its share."]
+    if drift.size:
+        sentences = [f"Largest drift: {points(drift.size)} points ({drift_text(drift, evaluation)})."]
+    if excesses:
+        sentences.insert(0, _beyond_hiding(excesses[0], evaluation))
+    if worst and worst.rate_after != worst.rate_before and not (excesses and excesses[0].group == worst):
+        sentences.append(f"Worst group: {_group_text(worst, evaluation)}.")
+    return Check("groups", not excesses, " ".join(sentences))
+
+
+def _beyond_hiding(excess: Excess, evaluation: Evaluation) -> str:
+    what = "A group is emptied" if excess.kind == "emptied" else f"A {excess.kind} moves too far"
+    return f"{what}, beyond what hiding demands: {_group_text(excess.group, evaluation)}."
+
+
+def _group_text(group: GroupChange, evaluation: Evaluation) -> str:
+    row = vocabulary(evaluation.problem).row
+    if not group.rows_after:
+        return f"{group.text} loses all its {counted(group.rows_before, row)}"
+    wholes = (group.rows_before, group.rows_after)
+    if group.rate_of is None:
+        wholes = (evaluation.problem.table.rows, evaluation.rows_released)
+    move = rate_move(group.rate_before, wholes[0], group.rate_after or 0, wholes[1])
+    measure = "share" if group.rate_of is None else f"rate of {group.rate_of}"
+    return f"{group.text} ({group.rows_before:,} → {counted(group.rows_after, row)}; {measure} {move})"
+
+
+def _association(evaluation: Evaluation) -> Check:
+    pattern, hidden = vocabulary(evaluation.problem).pattern, {change.rule for change in evaluation.hidden}
+    sentences = []
+    for fault, verb in (("kept", "survives for the most part"), ("reversed", "is reversed")):
+        if changes := [change for change in evaluation.hidden if lift_fault(change) == fault]:
+            first = max(changes, key=lambda change: abs((change.lift_after or 0) - 1))
+            move = f"{lift_text(first.lift_before)} → {lift_text(first.lift_after)}"
+            others = f", as in {counted(len(changes) - 1, f'other {pattern}')}" if changes[1:] else ""
+            sentences.append(f"The lift of {first.text} {verb} ({move}){others}.")
+    if proxies := [proxy for proxy in evaluation.proxies if proxy.of in hidden]:
+        sentences.append(f"A proxy can still be mined: {proxy_text(proxies[0])}{_and_more(len(proxies))}.")
+    passing = f"No hidden {pattern} keeps most of its lift, has it reversed, or has a proxy."
+    return Check("association", not sentences, " ".join(sentences) or passing)
+
+
+def _and_more(count: int) -> str:
+    return f", and {count - 1:,} more" if count > 1 else ""
