@@ -49,6 +49,7 @@ def random_problem(seed, rows=None):
         min_confidence=rng.choice([0, 0.3, 0.5, 0.5, 0.6, 0.667, 0.75, 0.75, 0.9, 1]),
         support_of=rng.choice(["released", "released", "original"]),
         max_length=rng.choice([None, None, None, 1, 2]),
+        max_removed="all",
         **encoding,
     )
     return problem.replace(**random_hiding(rng, problem))
@@ -118,6 +119,7 @@ def mixed_problem(seed, rows=None):
         ignore=["ignored"],
         drop=["dropped"],
         bins=bins,
+        max_removed="all",
         **encoding,
     )
     settings = random_hiding(rng, problem)
@@ -214,6 +216,7 @@ def random_transactions(rng, remove, rows=None):
         ignore=["ignored"],
         drop=["dropped"],
         remove=remove,
+        max_removed="all",
         **mining,
         **encoding,
     )
@@ -317,7 +320,7 @@ def association_problem(seed, rows=None):
             continue
         if rng.random() < 0.5:  # else most problems are infeasible
             settings = {
-                "max_removed": None,
+                "max_removed": "all",
                 "max_drift": None,
                 "drift_columns": None,
                 "limits": (),

@@ -94,9 +94,14 @@ def _proxies_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterat
 
 def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterator[dict[str, Any]]:
     """Their wording is no claim, nor is `file`: it turns on `ignore` and `drop`, which the hash may not."""
-    passed = {check.name: check.passed for check in evaluation.checks if check.name != "file"}
-    for check in stored.document["checks"]:
-        yield {**check, "passed": passed.get(str(check.get("name")), check.get("passed"))}
+    claimed = {str(check.get("name")): check for check in stored.document["checks"]}
+    for name, passed, _ in evaluation.checks:
+        own = claimed.get(name, {})
+        yield {
+            "name": name,
+            "passed": own.get("passed") if name == "file" else passed,
+            "text": own.get("text"),
+        }
 
 
 def _are_checks(value: Any) -> bool:

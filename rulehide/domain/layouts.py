@@ -37,7 +37,7 @@ class Mentions(NamedTuple):
 def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = False) -> Transactions:
     """In the result's encoding, every column that is carried along is ignored or dropped."""
     encoding = _with_roles(sheet, given)
-    totals = find_totals(sheet, np.ones(sheet.rows, dtype=bool), encoding.totals)
+    totals = find_totals(sheet, np.ones(sheet.rows, dtype=bool), encoding.totals, _codes(sheet, encoding))
     number_of_line = _number_of_line(sheet, encoding, lines_set_aside(totals))
     numbered = np.arange(1, sheet.rows + 1) if number_of_line is None else number_of_line
     # A line that adds up its own receipt goes with that receipt, and tells nothing of the others.
@@ -76,6 +76,12 @@ def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = F
             f"{MAX_BASKET:,} items, which is the limit."
         )
     return table
+
+
+def _codes(sheet: Sheet, encoding: Encoding) -> set[str]:
+    """The columns whose numbers name something, and so add up to nothing."""
+    items = () if encoding.layout == "flags" else (column.name for column in item_columns(sheet, encoding))
+    return {*encoding.id_columns, *items}
 
 
 def _lines_beside(totals: Sequence[Total], numbered: Ints) -> list[int]:

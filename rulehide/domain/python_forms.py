@@ -68,7 +68,7 @@ def as_sheet(data: Any, encoding: Encoding) -> Sheet:
 
 def in_own_form(table: Data, lines: Ints, pairs: Ints = NO_PAIRS) -> Any:
     """These lines less these items, in the form that the caller gave. A file gives a DataFrame."""
-    return own_copy(_in_own_form(table, lines, pairs))
+    return own_copy(_in_own_form(table, lines, pairs), is_new=True)
 
 
 def _in_own_form(table: Data, lines: Ints, pairs: Ints) -> Any:

@@ -179,8 +179,11 @@ class Sheet:
         return pd.DataFrame(cells, index=pd.Index(positions + 1, name="row"))
 
 
-def own_copy(data: Any) -> Any:
-    """A DataFrame, a Series, a list of baskets or a cell, so that later changes to one leave the other."""
+def own_copy(data: Any, is_new: bool = False) -> Any:
+    """A DataFrame, a Series, a list of baskets or a cell, so that later changes to one leave the other.
+
+    Of a frame or series that `is_new`, only the lists in its cells are still shared.
+    """
     if isinstance(data, list):
         return [own_copy(basket) if hasattr(basket, "copy") else basket for basket in data]
     if not hasattr(data, "iloc"):
@@ -188,10 +191,10 @@ def own_copy(data: Any) -> Any:
     if data.ndim == 1:
         # Even pandas' deep copy shares the lists in its cells.
         is_mutable = data.dtype == object and not {list, set, np.ndarray}.isdisjoint(map(type, data.array))
-        return data.map(own_copy) if is_mutable else data.copy()
-    frame = data.copy()
+        return data.map(own_copy) if is_mutable else data.copy(deep=not is_new)
+    frame = data.copy(deep=not is_new)
     for at in np.flatnonzero((frame.dtypes == np.dtype(object)).to_numpy()).tolist():
-        frame.isetitem(at, own_copy(frame.iloc[:, at]))
+        frame.isetitem(at, own_copy(frame.iloc[:, at], is_new=True))
     return frame
 
 

@@ -84,7 +84,8 @@ def read_budget(name: str, value: Number) -> Amount:
 
 def read_max_removed(name: str, value: Number) -> Amount | None:
     """None for "all"."""
-    return None if str(value).strip().lower() == NO_BUDGET else read_budget(name, value)
+    is_all = isinstance(value, str) and value.strip().lower() == NO_BUDGET
+    return None if is_all else read_budget(name, value)
 
 
 def read_share(name: str, value: Number) -> Fraction:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,8 +14,7 @@ from rulehide.domain.sheet import MISSING, Column, Sheet
 
 LAST_ROWS = 5
 FEWEST_TERMS = 3
-MANY_TERMS, LARGE_SUM = 5, 20
-"""A number can equal the sum of fewer and smaller ones by chance."""
+LARGE_SUM = 20
 SAMPLE_ROWS = 30
 MOST_VALUES_TO_SEARCH = 100_000
 
@@ -41,11 +40,19 @@ class Total(NamedTuple):
         return f"Row {self.line + 1:,} {self.sign}"
 
 
-def find_totals(sheet: Sheet, is_data: Bools, policy: str) -> tuple[Total, ...]:
-    """Among the lines that `is_data` marks. `policy`, the setting `totals`, says which are set aside."""
+def find_totals(sheet: Sheet, is_data: Bools, policy: str, codes: Collection[str] = ()) -> tuple[Total, ...]:
+    """Among the lines that `is_data` marks. `policy`, the setting `totals`, says which are set aside.
+
+    `codes` names the columns whose numbers are no amounts.
+    """
     subtotals = {total.line: total for column in sheet.columns for total in _subtotals(sheet, column)}
     edges = {0, *range(max(0, sheet.rows - LAST_ROWS), sheet.rows), *sheet.derived_rows} - subtotals.keys()
-    found = [*subtotals.values(), *filter(None, (_total_at(sheet, at) for at in edges if is_data[at]))]
+    lines = np.flatnonzero(is_data)
+    ends = lines[[0, -1]].tolist() if len(lines) > FEWEST_TERMS + 1 else []
+    found = [
+        *subtotals.values(),
+        *filter(None, (_total_at(sheet, at, at in ends, codes) for at in edges if is_data[at])),
+    ]
     return tuple(
         total._replace(is_set_aside=policy == "drop" or (policy == "auto" and total.is_sure))
         for total in sorted(found)
@@ -69,24 +76,34 @@ def blanked(column: Column, lines: Ints) -> Column:
     return replace(Column.of(column.name, column.values, codes, column.null), literal=column.literal)
 
 
-def _total_at(sheet: Sheet, at: int) -> Total | None:
-    """One sign leaves a doubt, and two settle it. A weak sign counts only as a second one."""
+def _total_at(sheet: Sheet, at: int, is_at_an_end: bool, codes: Collection[str]) -> Total | None:
+    """A strong sign leaves a doubt, and any further one settles it. Weak signs count only together.
+
+    A number can equal a sum by chance, so it is strong only if it is large, and in the first or the last row.
+    """
     strong = ["has a formula that draws on other rows"] if at in sheet.derived_rows else []
-    weak, has_gap = [], False
+    labels, numbers, has_gap = list[str](), list[str](), False
     for column in sheet.columns:
         text = _own_text(column, at)
         if text is None:
             continue
         if not text:
             has_gap = True
-        elif _PLAIN_LABEL.fullmatch(text):
-            strong.append(f"is labelled {text!r}")
         elif _LABEL.search(text):
-            weak.append(f"is labelled {text[:40]!r}")
-        elif column.lists is None and (sign := _sign_of_number(column, at, is_labelled=bool(strong or weak))):
-            strong.append(sign)
-    signs = [*strong, *weak]
-    return Total(at, " and ".join(signs[:2]), len(signs) > 1 or has_gap) if strong else None
+            (strong if _PLAIN_LABEL.fullmatch(text) else labels).append(f"is labelled {text[:40]!r}")
+        elif (
+            column.lists is None
+            and column.name not in codes
+            and (sign := _sign_of_number(column, at, bool(strong or labels)))
+        ):
+            is_strong = is_at_an_end and (
+                abs(_digits_or_number(text)) >= LARGE_SUM or "number of rows" in sign
+            )
+            (strong if is_strong else numbers).append(sign)
+    signs = [*strong, *labels, *numbers]
+    if not (strong or (numbers and (labels or has_gap)) or len(numbers) >= FEWEST_TERMS):
+        return None
+    return Total(at, " and ".join(signs[:2]), len(signs) > 1 or has_gap)
 
 
 def _own_text(column: Column, at: int) -> str | None:
@@ -109,24 +126,21 @@ def _sign_of_number(column: Column, at: int, is_labelled: bool) -> str | None:
     is_count = text in (str(at), str(len(codes) - 1)) and at >= FEWEST_TERMS
     if is_count and len(sample) > FEWEST_TERMS and not re.search(r"\d", "".join(sample)):
         return f"has the number of rows in {column.name!r}"
-    if any(_is_sum(column, at, sample, read, is_labelled) for read in (_number, _digits)):
+    if any(_is_sum(column, at, sample, read) for read in (_number, _digits)):
         return f"has the sum of {column.name!r}"
     if is_labelled and _is_mean(column, at):
         return f"has the mean of {column.name!r}"
     return None
 
 
-def _is_sum(
-    column: Column, at: int, sample: list[str], read: Callable[[str], float], is_labelled: bool
-) -> bool:
+def _is_sum(column: Column, at: int, sample: list[str], read: Callable[[str], float]) -> bool:
     total = read(column.values[column.codes[at]])
     # Reading every number of a long column is slow, and a sample's sum is seldom past the whole one.
     if not total or (len(column.codes) > SAMPLE_ROWS and abs(sum(map(read, sample))) > 2 * abs(total)):
         return False
     numbers = _numbers(column, read)
     terms = numbers[:at] if at else numbers[1:]
-    fewest = FEWEST_TERMS if is_labelled or abs(total) >= LARGE_SUM else MANY_TERMS
-    if np.count_nonzero(terms) < fewest:
+    if np.count_nonzero(terms) < FEWEST_TERMS:
         return False
     # With subtotals, the rows above hold the sum twice.
     times = (1, 2) if len(terms) >= 3 * FEWEST_TERMS and terms.max() < total else (1,)

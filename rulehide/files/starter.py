@@ -243,7 +243,7 @@ def _could_be_class(column: Column) -> bool:
 
 
 def _is_identifier(column: Column, sheet: Sheet, encoding: Encoding) -> bool:
-    if column.name in sheet.row_labels or is_consecutive(column):
+    if column.name in sheet.row_labels or is_consecutive(column, strictly=True):
         return True
     if column is sheet.columns[0] and (sheet.has_row_names or _is_ascending(column)):
         return True

@@ -303,7 +303,7 @@ def _declarations(output: Output, is_sparse: bool) -> list[Declaration]:
         nulls, source = output.nulls(column), sources.get(column.name)
         if not output.has_own_rows and isinstance(origin, ArffOrigin) and keeps_dialect(output):
             nulls = {"", column.null or ""}  # The lines are copied, so a quoted marker stays a value.
-        values = sorted(value for value in column.take(output.rows).values if value not in nulls)
+        values = sorted(set((column.as_written or column).take(output.rows).values) - nulls)
         if source and source.labels is None and not any(value.startswith("(") for value in values):
             declarations.append(
                 Declaration(column.name, _type_for(source, values, keeps_dialect(output)), None)

@@ -155,10 +155,10 @@ class RawCells:
             self.cells = re.findall(rf'((?: *"(?:[^"]|"")*+")?[^{sign}]*){sign}', text + separator)
 
     def joined(self, cells: Iterable[str]) -> bytes:
+        """The line begins as it did, whichever cell is now its first."""
         first, *others = cells
-        return (
-            self._separator.join([self.spaced_like(self.cells[0], first.strip()), *others]) + self._end
-        ).encode()
+        indent = self.cells[0].removesuffix(self.cells[0].lstrip())
+        return (self._separator.join([indent + first.lstrip(), *others]) + self._end).encode()
 
     @staticmethod
     def text(cell: str) -> str:

@@ -80,7 +80,7 @@ def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
         elif origin and (rows := output.source_rows(column)) is not None:
             arrays.append(_taken(origin.arrays[column.name], rows, is_from_pandas=bool(origin.pandas)))
             source = origin.fields[column.name]
-            if _was_widened(column, output, source):
+            if column.name not in output.edits and _was_widened(origin.arrays[column.name], arrays[-1]):
                 arrays[-1] = arrays[-1].cast(pa.int64())
             # Other notes on a column can list its values, as those of polars do.
             own = {k: v for k, v in (source.metadata or {}).items() if k.startswith(b"ARROW:extension:")}
@@ -104,16 +104,17 @@ def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
     return ReadOptions()
 
 
-def _was_widened(column: Column, output: Output, field: Any) -> bool:
-    """Whether it holds floats only for the sake of a fraction or a missing cell in a removed row."""
+def _was_widened(source: Any, kept: Any) -> bool:
+    """Whether a column holds floats only for the sake of a fraction or a missing cell in a removed row."""
     import pyarrow as pa
 
-    def are_whole(texts: tuple[str, ...]) -> bool:
-        return all(text.lstrip("-").isdecimal() and len(text) < 16 for text in texts)
+    def are_whole(array: Any) -> bool:
+        try:
+            return bool(array.cast(pa.int64()).null_count == 0)
+        except pa.ArrowException:
+            return False
 
-    if not pa.types.is_floating(field.type) or column not in output.like.columns:
-        return False
-    return not are_whole(column.values) and are_whole(column.take(output.rows).values)
+    return pa.types.is_floating(source.type) and are_whole(kept) and not are_whole(source)
 
 
 def _lists(output: Output, column: Column, origin: ParquetOrigin | None) -> Any:

@@ -72,7 +72,7 @@ def plan_for(table: Dataset, remove: str) -> Plan:
     if encoding.totals == "keep":
         needed.update(sheet.derived_columns)
     if encoding.layout == "table" and all(column.name in signs for column in table.attributes):
-        needed.update(column.name for column in table.attributes)
+        needed.update(column.name for column in table.attributes if column.name not in encoding.bins)
     for name in (column.name for column in columns):
         if name not in signs:
             if remove == "items" and name not in (*needed, *encoding.id_columns):

@@ -42,7 +42,11 @@ def signs_of_rows(table: Data, columns: Sequence[Column]) -> dict[str, str]:
         if column.name in table.encoding.id_columns:
             is_numbering = _numbers_transactions(column, table, firsts)
         else:
-            is_numbering = is_consecutive(column, lines) or is_consecutive(column, firsts)
+            is_quantity = column.name in table.encoding.bins
+            is_numbering = is_consecutive(column, lines, is_quantity)
+            is_numbering = is_numbering or (
+                firsts is not lines and is_consecutive(column, firsts, is_quantity)
+            )
         if is_numbering or column.name in sheet.implied:
             signs[column.name] = NUMBERING
         elif column.name in sheet.derived_columns:
@@ -62,8 +66,11 @@ def signs_of_items(table: Data, columns: Sequence[Column]) -> dict[str, str]:
     return {name: sign for name, sign in signs.items() if sign}
 
 
-def is_consecutive(column: Column, lines: Ints | None = None) -> bool:
-    """Whether it numbers these lines, in any order: 1, 2, 3, or P010, P020, P030, or day after day."""
+def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = False) -> bool:
+    """Whether it numbers these lines, in any order: 1, 2, 3, or P01, P02, P03, or day after day.
+
+    Unless `strictly`, a long column may have any step, and many holes. A quantity can look like that too.
+    """
     codes = column.codes if lines is None else column.codes[lines]
     if not FEWEST_IN_SEQUENCE <= len(codes) <= len(column.values) / USUAL:
         return False
@@ -71,7 +78,7 @@ def is_consecutive(column: Column, lines: Ints | None = None) -> bool:
     if numbers is None:
         return False
     steps = np.diff(np.sort(numbers))
-    if len(numbers) < FEWEST_WITH_HOLES:
+    if strictly or len(numbers) < FEWEST_WITH_HOLES:
         return bool(steps.min() > 0 and steps.sum() < 1.1 * len(numbers))
     return _are_regular(steps.astype(np.int64))
 

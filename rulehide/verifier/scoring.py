@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -176,7 +176,7 @@ class Verifier:
                 "artificial_patterns": len(ghost) / max(1, len(after)),
                 "dissimilarity": damage.dissimilarity(),
             },
-            compare_groups=cache(partial(group_moves, problem, released, hidden)),
+            compare_groups=partial(group_moves, problem, released, hidden),
             count_value_changes=damage.value_changes,
             find_proxies=partial(proxies, problem, after),
         )

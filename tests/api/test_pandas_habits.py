@@ -80,13 +80,16 @@ def test_every_setting_is_reworded():
 
 
 def test_python_hears_of_no_flag(tmp_path):
-    evaluation = skewed_evaluation()
+    problem = skewed_evaluation().problem.replace(
+        min_support="21%", min_confidence=0.6, support_of="original"
+    )
+    evaluation = rulehide.evaluate(problem, range(1, 11))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         evaluation.write_release(tmp_path / "release.csv")
     issued = " ".join(str(warning.message) for warning in caught)
     for text in (issued, " ".join(evaluation.warnings), str(evaluation), evaluation._repr_html_()):
-        assert "max_drift" in text and "--max" not in text
+        assert "support_of=" in text and "--support" not in text
     with pytest.raises(rulehide.InputError, match="Use `min_support`"):
         rulehide.read_instance(tmp_path / "release.csv")
 

@@ -24,7 +24,7 @@ pty = pytest.importorskip("pty", reason="signals and terminals need Linux or mac
 # Hundreds of rules lie near these thresholds: a first answer comes at once, and a proof does not.
 HARD = (
     f"{shlex.quote(str(ROOT / 'instances/voting/voting.csv'))} --class party --min-support 2% "
-    "--min-confidence 0.8 --hide 'water-project=y & immigration=n -> party=republican' "
+    "--max-removed all --min-confidence 0.8 --hide 'water-project=y & immigration=n -> party=republican' "
     "--hide 'religious-groups=y & crime=y -> party=democrat'"
 )
 RULEHIDE = (sys.executable, "-m", "rulehide")

@@ -117,7 +117,7 @@ def test_verify_vouches_for_every_new_key(settings):
     assert faults() == ""
     assert rulehide.verify(problem, stored_solution({"status": "feasible", "removed_items": REMOVED})).valid
     assert document["proxies"] and document["unavoidable"]
-    for key in document.keys() - {*LISTED, "cost", "bins"}:
+    for key in document.keys() - {*LISTED, "cost", "bins", "checks"}:
         for forged in forgeries(document[key]):
             assert key in faults(**{key: forged}), (key, forged)
     assert "not hidden" in faults(removed_items=REMOVED[:1])

@@ -50,17 +50,28 @@ def test_every_key_is_compared_at_every_depth_or_else_listed(solved):
     assert faults(result, document) == ""
     compared = document.keys() - set(LISTED)
     assert compared >= {"cost", "drift", "metrics", "rows", "rows_released", "leaks", "hidden", "disclosed"}
-    for key in compared - {"cost"}:
+    for key in compared - {"cost", "checks"}:
         for forged in forgeries(document[key]):
             assert key in faults(result, {**document, key: forged}), (key, forged)
     assert "cost is 3" in faults(result, {**document, "cost": 3})
+
+
+def test_the_checks_are_compared_but_not_their_wording(solved):
+    result, document = solved
+    checks = document["checks"]
+    for at, check in enumerate(checks):
+        for change in ({"passed": not check["passed"]}, {"name": "other"}, {"text": "All is well."}):
+            forged = [*checks[:at], check | change, *checks[at + 1 :]]
+            is_claim = "name" in change or ("passed" in change and check["name"] != "file")
+            assert ("checks" in faults(result, {**document, "checks": forged})) == is_claim, forged
+    assert "checks" in faults(result, {**document, "checks": checks[:-1]})
 
 
 def test_the_manual_names_exactly_the_keys_that_are_not_recomputed(solved):
     table = (ROOT / "docs/commands.md").read_text().split("| Keys | Check |")[1].split("\n\n")[0]
     rows = [tuple(re.findall(r"`(\w+)`", line.split("|")[1])) for line in table.splitlines()[2:]]
     assert rows == [GIVEN, NEED_PROOF, UNCHECKED]
-    assert set(LISTED) - solved[1].keys() == {"budget", "proved"}  # Only a frontier's points have these.
+    assert set(LISTED) - solved[1].keys() == {"budget", "proved"}  # Only some solutions have these.
 
 
 def test_absent_keys_and_the_order_of_rules_claim_nothing(solved):

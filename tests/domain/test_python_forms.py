@@ -14,12 +14,19 @@ from tests.formats.test_layouts import (
     BASKETS,
     NAMES,
     baskets_of,
-    flags_frame,
-    pairs_frame,
     pairs_of,
     read_back,
     release,
 )
+
+
+def pairs_frame(baskets):
+    return pd.DataFrame([(f"k{n}", item) for n, b in enumerate(baskets) for item in b], columns=["k", "p"])
+
+
+def flags_frame(baskets, names):
+    return pd.DataFrame({name: [name in basket for basket in baskets] for name in names})
+
 
 LABELS = [f"r{n}" for n in range(12)]
 

@@ -12,8 +12,8 @@ import rulehide
 from rulehide.domain.errors import InputError
 from rulehide.formats import delimited
 from rulehide.formats.tables import read_sheet
-from rulehide.release.writing import read_release, write_release
-from tests.formats.tools import cells, released, saved
+from rulehide.release.reading import read_release
+from tests.formats.tools import cells, released, saved, write_lines
 
 CLEAN = "name,size,class\ncafé,007,NA\nNone,1.0,True\nnull,,yes\n"
 CELLS = [line.split(",") for line in CLEAN.splitlines()]
@@ -42,11 +42,18 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
-def test_reads_as_the_clean_file_and_releases_the_same_bytes(tmp_path, content):
-    source = saved(tmp_path, content)
+WITHOUT_NOTES = {
+    **dict.fromkeys(("blank lines", "title", "padded title", "title with a comma"), CLEAN),
+    "excel's sep line": SAVED["semicolon"],
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_reads_as_the_clean_file_and_releases_the_same_bytes(tmp_path, name):
+    source = saved(tmp_path, SAVED[name])
+    wanted = saved(tmp_path, WITHOUT_NOTES.get(name, SAVED[name]), "wanted.csv")
     assert cells(read_sheet(source)) == CELLS
-    assert released(source, [0, 1, 2])[0].read_bytes() == source.read_bytes()
+    assert released(source, [0, 1, 2])[0].read_bytes() == wanted.read_bytes()
     assert cells(read_release(*released(source, [0, 2]))) == [CELLS[0], CELLS[1], CELLS[3]]
     assert cells(read_release(*released(source, [0], drop=["size"]))) == [["name", "class"], ["café", "NA"]]
 
@@ -55,7 +62,7 @@ def test_kept_lines_are_untouched(tmp_path):
     lines = ["Title\r\n", "a, b\n", '"x\r\n""y""",  1\n', '"gone\nrow",2\r\n', "\n", 'z ,"3"']
     path, table = released(saved(tmp_path, "".join(lines)), [0, 2])
     assert cells(table.sheet)[1] == ['x\r\n"y"', "1"]
-    assert path.read_bytes().decode() == "".join(lines[:3] + lines[4:])
+    assert path.read_bytes().decode() == "".join(lines[1:3] + lines[5:])
 
 
 def test_gzip_in_and_out(tmp_path):
@@ -200,7 +207,7 @@ def test_reading_and_releasing_text_does_not_import_pandas(tmp_path):
 def test_rows_set_aside_do_not_shift_the_release(tmp_path):
     source = saved(tmp_path, "a,c\n1,?\n2,x\n3,y\n4,y\n")
     problem = rulehide.read_instance(source, min_support=1, min_confidence=1)
-    write_release(problem.table, rulehide.evaluate(problem, [3]).kept_positions, tmp_path / "out.csv")
+    write_lines(problem.table, rulehide.evaluate(problem, [3]).kept_positions, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "a,c\n2,x\n4,y\n"
 
 
@@ -244,7 +251,9 @@ def test_rows_that_resemble_oranges_header_lines_stay_rows(tmp_path, content):
 def test_rs_row_names_are_a_column_that_no_rule_uses(tmp_path, content):
     path, table = released(saved(tmp_path, content), [1])
     assert ([a.name for a in table.attributes], table.encoding.ignore) == (["a"], ("A1",))
-    assert cells(read_release(path, table))[1][1:] == ["3", "4"]
+    assert cells(read_release(path, table)) == [["a", "b"], ["3", "4"]]
+    path, table = released(saved(tmp_path, content), [1], ignore=["A1"])
+    assert path.read_text().splitlines() == content.splitlines()[::2]
 
 
 def test_the_encoding_does_not_depend_on_how_the_text_looks(tmp_path):

@@ -131,7 +131,7 @@ def test_hints_and_their_remedies():
     header = ["id", "name", "age", "c"]
     rows = [[str(at), f"n{at * 7}", str(at % 4), ["Yes", "yes"][at % 2]] for at in range(1, 31)]
     hints = "\n".join(table_hints(table_of(header, *rows, bins={"age": [1]})))
-    for expected in ("'Yes'", "'name' has 30 values", "'id' holds consecutive", "keeps the numbers in 'age'"):
+    for expected in ("'Yes'", "'name' has 30 values", "keeps the numbers in 'age'"):
         assert expected in hints
     tidy = table_of(header, *([*row[:3], "yes"] for row in rows), bins={"age": [1]}, drop=["id", "name"])
     assert table_hints(tidy, release_bins=True) == []

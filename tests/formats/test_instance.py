@@ -152,7 +152,7 @@ def test_a_table_elsewhere_is_found_through_data_dir(instance, tmp_path):
         ("[mining]", "[minning]", "Did you mean 'mining'"),
         ("hide_below", "max_length", r"belongs in \[mining\]"),
         ("\nrules =", "\nsensitive =", r"'rules' in \[hiding\]"),
-        ("format = 1", "format = 2", "reads format = 1"),
+        ("format = 1", "format = 3", "reads formats 1 to 2"),
         ("min_support = 2", "min_support = true", "must be a number"),
         ("min_support = 2", "", "--min-support"),
         ("[2]", '["two"]', "list of row numbers"),

@@ -21,8 +21,10 @@ from rulehide.domain import layouts
 from rulehide.domain.errors import InputError
 from rulehide.domain.item_removal import kept_lines
 from rulehide.domain.layouts import encode_transactions
+from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints
-from rulehide.release.writing import read_release, write_release
+from rulehide.release.reading import read_release
+from rulehide.release.writing import write_release
 from tests.formats.tools import saved
 
 FOLDER = Path(__file__).parent / "baskets"
@@ -67,12 +69,15 @@ def pairs_of(table, removed):
 
 def release(table, path, rows=(), items=None):
     pairs = pairs_of(table, items or {})
-    return write_release(table, kept_lines(table, np.array(rows, int), pairs), path, removed_pairs=pairs)
+    made = Release(table, kept_lines(table, np.array(rows, int), pairs), "items" if items else "rows", pairs)
+    write_release(made, path)
+    return made
 
 
 def read_back(path, table):
-    encoding = replace(table.encoding, drop=())
-    return encode_transactions(read_release(path, table), encoding)
+    sheet = read_release(path, table)
+    ignore = [name for name in table.encoding.ignore if name in sheet.names]
+    return encode_transactions(sheet, replace(table.encoding, drop=(), ignore=ignore))
 
 
 def in_any_order(baskets):
@@ -105,9 +110,11 @@ def test_a_release_reads_back_in_every_format_or_is_refused(tmp_path, name, remo
                 release(table, path, rows, items)
             assert not path.exists()
             continue
-        release(table, path, rows, items)
+        made = release(table, path, rows, items)
         back = read_back(path, table)
-        if table.encoding.id_columns:
+        if made.plan.renumbered:
+            assert row_ids(back) == [(str(at + 1),) for at in range(len(wanted))]
+        if table.encoding.id_columns and not made.plan.renumbered:
             ids = [own for n, own in enumerate(row_ids(table), 1) if n not in rows]
             assert dict(zip(row_ids(back), baskets_of(back), strict=True)) == dict(
                 zip(ids, wanted, strict=True)
@@ -136,12 +143,18 @@ def test_a_release_reads_back_in_every_format_or_is_refused(tmp_path, name, remo
     ],
 )
 def test_only_the_edited_line_changes_and_it_is_spelt_as_the_others(tmp_path, name, first):
-    table = read(FOLDER / name, CASES["files"][name]).table
+    carried = {"pairs.csv": ["quantity"], "flags_pandas.csv": ["A1"]}.get(name)
+    table = read(FOLDER / name, CASES["files"][name], ignore=carried).table
     release(table, tmp_path / name, items={1: ["1" if name == "numbers.dat" else "whole milk"]})
     data, origin = (FOLDER / name).read_bytes(), table.sheet.origin
-    assert (tmp_path / name).read_bytes() == data[: origin.starts[0]] + first.encode() + data[
-        origin.ends[0] :
-    ]
+    top, rows = (
+        data[: origin.starts[0]],
+        first.encode() + b"".join(map(origin.line, range(1, table.sheet.rows))),
+    )
+    written = (tmp_path / name).read_bytes()
+    if name.endswith(".arff"):  # Its header is written anew.
+        top, written = b"", written.partition(b"@data\n")[2]
+    assert written == top + rows
 
 
 @pytest.mark.parametrize(
@@ -150,10 +163,10 @@ def test_only_the_edited_line_changes_and_it_is_spelt_as_the_others(tmp_path, na
         ("1 -1 2 -1 3 -1 -2\n4 -1 -2\n", "", "1 -1 3 -1 -2\n4 -1 -2\n"),
         ("1 -1 2\r\n4\r\n", "--separator space", "1\r\n4\r\n"),
         ("2\t1\r4\t2", "", "1\r4\t2"),
-        ('"2","a;b","c"\n"d","",""\n', "", '"a;b","c",""\n"d","",""\n'),
-        ("2;x, y;z\nx;;\n", "", "x, y;z;\nx;;\n"),
-        ("1,2.0,3.0\n4,,\n", "", "1,3.0,\n4,,\n"),
-        ("a,2,c\nd,NA,NA\n", "--missing_values NA", "a,c,NA\nd,NA,NA\n"),
+        ('"2","a;b","c"\n"d","",""\n', "", '"a;b","c"\n"d",""\n'),
+        ("2;x, y;z\nx;;\n", "", "x, y;z\nx;\n"),
+        ("1,2.0,3.0\n4,,\n", "", "1,3.0\n4,\n"),
+        ("a,2,c\nd,NA,NA\n", "--missing_values NA", "a,c\nd,NA\n"),
         ("[1, 2, 3]\n[4]\n", "", "[1, 3]\n[4]\n"),
         ("n,i,j,day\n2,2,b,mon\n1,b,,tue\n", "--header --drop n --ignore day", None),
         ('k,b\n1,"{2,tea}"\n2,{tea}\n', "--id k --item b", "k,b\n1,{tea}\n2,{tea}\n"),
@@ -161,26 +174,18 @@ def test_only_the_edited_line_changes_and_it_is_spelt_as_the_others(tmp_path, na
         ("k,b\n1,2|a|b\n2,a\n", "--id k --item b", "k,b\n1,a|b\n2,a\n"),
         ("k,b\n1,2,a\n2,a\n", "--id k --item b", "k,b\n1,a\n2,a\n"),
         ("1,2\nYES,YES\nNO,YES\n", "--layout flags", "1,2\nYES,NO\nNO,YES\n"),
-        ("1,2\n3,2\n,\n1,\n", "--layout flags", "1,2\n3,\n,\n1,\n"),
-        ('1,2\n"y","y"\nNA,NA\n', "--layout flags --missing_values NA", '1,2\n"y",NA\nNA,NA\n'),
+        ("1,2\n3,2\n,\n1,\n1,4\n", "--layout flags", "1,2\n3,\n,\n1,\n1,4\n"),
+        (
+            '1,2\n"y","y"\nNA,NA\nNA,"y"\n',
+            "--layout flags --missing_values NA",
+            '1,2\n"y",NA\nNA,NA\nNA,"y"\n',
+        ),
     ],
 )
 def test_item_2_leaves_the_first_line_without_a_trace(tmp_path, before, flags, after):
     table = read(saved(tmp_path, before), f"--layout baskets {flags}").table
     release(table, tmp_path / "out.csv", items={1: ["2"]})
-    assert (tmp_path / "out.csv").read_bytes().decode() == (after or "i,j,day\nb,,mon\nb,,tue\n")
-
-
-def write_spmf(path, baskets):
-    names = sorted({item for basket in baskets for item in basket})
-    labels = "".join(f"@ITEM={ord(name)}={name}\n" for name in names)
-    path.write_text(labels + "".join(" ".join(str(ord(item)) for item in b) + "\n" for b in baskets))
-
-
-def write_sparse(path, baskets):
-    top = "".join(f"@attribute {name} {{0,1}}\n" for name in "abcdz")
-    rows = "".join("{" + ", ".join(f"{'abcdz'.index(i)} 1" for i in sorted(b)) + "}\n" for b in baskets)
-    path.write_text(f"@relation r\n{top}@data\n{rows}")
+    assert (tmp_path / "out.csv").read_bytes().decode() == (after or "i,day\nb,mon\nb,tue\n")
 
 
 def write_cells(path, baskets):
@@ -188,106 +193,6 @@ def write_cells(path, baskets):
     for basket in baskets:
         book.active.append(basket)
     book.save(path)
-
-
-def flags_frame(baskets, names="abcdz"):
-    return pd.DataFrame({name: [name in basket for basket in baskets] for name in names})
-
-
-def pairs_frame(baskets):
-    return pd.DataFrame([(f"k{n}", item) for n, b in enumerate(baskets) for item in b], columns=["k", "p"])
-
-
-SOURCES = {
-    "b.csv": ("", lambda path, baskets: path.write_text("".join(",".join(b) + "\n" for b in baskets))),
-    "padded.csv": (
-        "",
-        lambda path, baskets: path.write_text(
-            "".join(",".join([*b, *[""] * (4 - len(b))]) + "\n" for b in baskets)
-        ),
-    ),
-    "b.txt": ("", write_spmf),
-    "b.xlsx": ("", write_cells),
-    "b.parquet": ("", lambda path, baskets: pd.DataFrame({"b": baskets}).to_parquet(path)),
-    "l.csv": ("--item b", lambda path, baskets: pd.DataFrame({"b": baskets}).to_csv(path, index=False)),
-    "p.xlsx": ("--layout pairs --id k --item p", lambda path, b: pairs_frame(b).to_excel(path, index=False)),
-    "f.arff": ("--layout flags", write_sparse),
-    "f.xlsx": ("--layout flags", lambda path, baskets: flags_frame(baskets).to_excel(path, index=False)),
-    "f.parquet": ("--layout flags", lambda path, baskets: flags_frame(baskets).to_parquet(path)),
-}
-
-
-@pytest.mark.parametrize("source", SOURCES)
-def test_sources_that_differ_in_what_is_removed_give_the_same_bytes(tmp_path, source):
-    flags, write = SOURCES[source]
-    kept = [["b", "a"], ["c"], ["a", "c", "d", "b"], ["d", "a"]]
-    twins = [
-        (kept, (), {}),
-        ([["z", "b", "c", "a"], ["c", "b"], *kept[2:]], (), {1: "zc", 2: "b"}),
-        ([*kept, ["z", "c"]], [5], {}),
-    ]
-    found = {}
-    for baskets, rows, items in twins:
-        write(tmp_path / source, baskets)
-        table = read(tmp_path / source, f"--layout baskets {flags}").table
-        for extension in {source.partition(".")[2], "tsv", "parquet"}:
-            warnings = release(table, tmp_path / f"o.{extension}", rows, items)
-            data = (tmp_path / f"o.{extension}").read_bytes()
-            assert found.setdefault(extension, data) == data, extension
-            is_told = baskets is not kept and source.startswith(("f.", "b.txt"))
-            assert any("has 'z'" in text or "@ITEM" in text for text in warnings) == is_told
-
-
-def warnings_of(tmp_path, text, flags, rows=(), items=None):
-    table = read(saved(tmp_path, text), flags).table
-    return " ".join(release(table, tmp_path / "out.csv", rows, items))
-
-
-def test_columns_that_would_show_removed_items_are_warned_of(tmp_path):
-    price = dict(zip(NAMES, [1.2, 2.5, 2.1, 3.0, 0.8, 2.9, 1.1], strict=True))
-    lines = [
-        (
-            f"R{n * n}",
-            item,
-            at + 1,
-            10 * at + 10,
-            len(b),
-            round(sum(map(price.get, b)), 2),
-            1 + (n + at) % 2,
-            price[item],
-            n % 2,
-        )
-        for n, b in enumerate(BASKETS)
-        for at, item in enumerate(b)
-    ]
-    frame = pd.DataFrame(lines, columns=["k", "p", "line", "pos", "n", "paid", "quantity", "price", "till"])
-    flags, removed = "--layout pairs --id k --item p", {1: ["butter"]}
-    found = warnings_of(tmp_path, frame.to_csv(), flags, items=removed)
-    assert "'line' numbers the lines of" in found and "'pos' numbers the lines of" in found
-    assert "'A1' numbers the lines" in found
-    assert "'n' counts" in found
-    assert "'paid' looks like a transaction's total" in found
-    assert found.count("Column") == 5
-    assert warnings_of(tmp_path, frame.to_csv(index=False), flags, rows=[1]) == ""
-    counted = (FOLDER / "counted.csv").read_text()
-    assert "'Item(s)' counts" in warnings_of(
-        tmp_path, counted, "--layout baskets --header --ignore Item(s)", items=removed
-    )
-    assert warnings_of(tmp_path, counted, CASES["files"]["counted.csv"], items=removed) == ""
-    assert (
-        (tmp_path / "out.csv")
-        .read_text()
-        .startswith("Item 1,Item 2,Item 3,Item 4,Item 5\nwhole milk,rye bread,,,\n")
-    )
-
-
-def test_shapes_that_would_show_a_removal_are_warned_of(tmp_path):
-    padded, ids = (FOLDER / "padded.csv").read_text(), (FOLDER / "pairs.csv").read_text()
-    assert "padded" in warnings_of(tmp_path, padded, "--layout baskets", rows=[12])
-    assert "padded" in warnings_of(tmp_path, padded, "--layout baskets", items={12: ["butter"]})
-    assert warnings_of(tmp_path, padded, "--layout baskets", rows=[3]) == ""
-    assert "'order' holds consecutive" in warnings_of(tmp_path, ids, CASES["files"]["pairs.csv"], rows=[3])
-    assert "had 2 items" in warnings_of(tmp_path, "1 3\n2 3\n" * 3, "--layout baskets", items={1: ["3"]})
 
 
 def test_a_release_that_would_read_back_as_other_baskets_is_not_written(tmp_path, monkeypatch):
@@ -345,7 +250,8 @@ def test_a_title_above_the_baskets_is_no_basket(tmp_path, top):
     table = read(saved(tmp_path, top + (FOLDER / "plain.csv").read_text())).table
     assert baskets_of(table) == list(map(set, BASKETS))
     assert "taken for a title" in table_hints(table)[0]
-    assert "titles" in release(table, tmp_path / "out.csv", rows=[1])[0]
+    assert "titles" in release(table, tmp_path / "out.csv").changes[0]
+    assert (tmp_path / "out.csv").read_text() == (FOLDER / "plain.csv").read_text()
 
 
 def test_a_number_is_one_item_however_it_is_typed(tmp_path):
@@ -395,7 +301,7 @@ def test_the_command_reads_each_file_of_patterns(name):
     assert found == [{names[1], names[2]}, {names[3], names[5]}]
 
 
-@pytest.mark.filterwarnings("ignore:A drift", "ignore:A recipient")
+@pytest.mark.filterwarnings("ignore:The check", "ignore:Left out")
 @pytest.mark.parametrize("name", CASES["files"])
 def test_verify_reads_a_release_in_the_inputs_layout(tmp_path, capsys, name):
     items = ["4", "6"] if name == "numbers.dat" else [NAMES[3], NAMES[5]]

@@ -12,7 +12,8 @@ from rulehide.domain.encoding import encode
 from rulehide.domain.errors import InputError
 from rulehide.domain.problem import Problem
 from rulehide.formats.tables import read_sheet
-from rulehide.release.writing import read_release, write_sheet
+from rulehide.release.reading import read_release
+from rulehide.release.writing import write_sheet
 from tests.formats.tools import cells, items, released, saved, sheet_of
 
 EXTENSIONS = ["csv", "tsv", "arff", "xlsx", "parquet"]
@@ -65,7 +66,10 @@ def test_arff_with_comments_quotes_and_sparse_rows(tmp_path):
         {"the colour": "red", "size": "3"},
         {"the colour": "?"},
     ]
-    assert path.read_text() == ARFF.replace("?,1.0,no % unknown\n{1 3}\n", "")
+    assert path.read_text() == (
+        "@RELATION 'a table'\n\n@attribute 'the colour' {'?','dark, blue'}\n@attribute size numeric\n"
+        "@attribute class {yes}\n\n@data\n'dark, blue', 007, yes\n{0 '?', 1 ?, 2 yes}\n"
+    )
 
 
 def test_a_quoted_question_mark_survives_a_rewrite(tmp_path):
@@ -121,11 +125,11 @@ def test_a_workbook_keeps_its_types_and_leaves_other_sheets_behind(tmp_path):
     assert cells(table.sheet)[:2] == [["n", "day", "text"], ["1", "2024-02-01", "007"]]
     release = openpyxl.load_workbook(path)
     assert release.sheetnames == ["data"]
-    assert list(release.active.iter_rows(min_row=4, max_col=3, values_only=True)) == [
+    assert list(release.active.iter_rows(min_row=2, max_col=3, values_only=True)) == [
         (1, day, "007"),
         (2.5, day, "=1+1"),
     ]
-    assert release.active["C5"].data_type == "s"
+    assert release.active["C3"].data_type == "s"
     with pytest.raises(InputError, match="Did you mean 'data'"):
         read_sheet(tmp_path / "t.xlsx", worksheet="dta")
 

@@ -58,7 +58,14 @@ def test_a_real_table_goes_all_the_way(shared, tmp_path, capsys, name):
     )
     assert run("verify", *hide, "--released", str(source))[0] == 5
 
-    lines, kept = source.read_bytes().splitlines(True), release.read_bytes().splitlines(True)
+    # Titanic's passengers are numbered, and that column is left out.
+    lines, kept = rows_in(source, first_cell=int("titanic" in name)), rows_in(release)
     remaining = iter(lines)
     assert all(line in remaining for line in kept)
     assert len(lines) - len(kept) == len(solution["removed_rows"]) > 0
+
+
+def rows_in(path, first_cell=0):
+    """The lines, without blank ones or ARFF's header and comments."""
+    lines = (line for line in path.read_bytes().splitlines(True) if line.strip() and line[0] not in b"%@")
+    return [line.split(b",", first_cell)[-1] for line in lines]

@@ -98,7 +98,9 @@ def test_every_field_of_a_limit_reaches_the_hash_the_export_and_the_matching(exp
 @pytest.mark.parametrize("field", Demand._fields)
 def test_every_part_of_a_demand_reaches_the_hash_and_the_forms(field):
     idle = GroupLimit((0,), (1,), 10, Demand(), "limits", "")
-    asking = idle._replace(demand=Demand(**{field: 3 if field == "fewest" else Fraction(1, 3)}))
+    asking = idle._replace(
+        demand=Demand(**{field: {"fewest": 3, "needs_rate": True}.get(field, Fraction(1, 3))})
+    )
     assert asking.hashed != idle.hashed
     assert list(asking.forms(20, True)) != list(idle.forms(20, True))
 

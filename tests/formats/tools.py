@@ -4,6 +4,7 @@ from rulehide.domain.data import Encoding
 from rulehide.domain.encoding import encode
 from rulehide.domain.sheet import Column, Sheet
 from rulehide.formats.tables import read_sheet
+from rulehide.release.contents import Release
 from rulehide.release.writing import write_release
 
 
@@ -28,10 +29,16 @@ def saved(folder, content, name="table.csv"):
     return path
 
 
+def write_lines(table, kept, path, **options):
+    """Releases the lines at these places from 0."""
+    write_release(release := Release(table, np.array(kept)), path, **options)
+    return release
+
+
 def released(source, kept, name=None, *, read=None, release_bins=False, **encoding):
     table = encode(read_sheet(source, **(read or {})), Encoding(**encoding))
     path = source.parent / (name or f"out-{source.name}")
-    write_release(table, np.array(kept), path, release_bins=release_bins)
+    write_lines(table, kept, path, release_bins=release_bins)
     return path, table
 
 

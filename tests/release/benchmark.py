@@ -3,7 +3,8 @@
     python -m tests.release.benchmark DATA adult
     python -m tests.release.benchmark DATA INSTANCE.toml ... [--time-limit SECONDS]
 
-`adult` hides ten random pairs of rules. Instance files are run as format 2, so with the default budget.
+`adult` hides ten random pairs of rules, and ten of rules with one condition, which are harder.
+Instance files are run as format 2, so with the default budget.
 """
 
 import argparse
@@ -24,10 +25,11 @@ PAIRS, MOST_SUPPORT = 10, 2_000
 
 def adult_pairs(data):
     mined = rulehide.mine(rulehide.read_instance(ADULT, data_dir=data))
-    rules, rng = [rule.text for rule in mined if rule.support <= MOST_SUPPORT], random.Random(0)
-    for at in range(PAIRS):
-        first, second = rng.sample(rules, 2)
-        yield f"adult pair {at + 1}", ADULT, ["--hide", first, "--hide", second]
+    rules, rng = [rule for rule in mined if rule.support <= MOST_SUPPORT], random.Random(0)
+    for kind, some in (("any", rules), ("short", [one for one in rules if len(one.rule.body) == 1])):
+        for at in range(PAIRS):
+            first, second = rng.sample(some, 2)
+            yield f"adult, {kind} rules {at + 1}", ADULT, ["--hide", first.text, "--hide", second.text]
 
 
 def solved(words):

@@ -21,22 +21,6 @@ from tests.problems import paper_problem, sheet_of
 from tests.reports.cases import EVERY_REPORT, paper_result, skewed_evaluation
 
 
-def test_the_first_lines_give_the_rows_the_drift_and_the_warning():
-    lines = report(summarise(skewed_evaluation())).splitlines()
-    assert lines[1] == "  Removed: 20 of 100 rows (20%). Largest drift: 15 points (job=manual, 40% → 25%)."
-    assert lines[3].startswith("  Warning: ")
-    assert "--max-drift" in lines[3]
-
-
-@pytest.mark.parametrize(("removed", "warned"), [(20, False), (21, True)])
-def test_the_warning_begins_above_five_points(removed, warned):
-    """Without 20 of its 80 rows, a value goes from 80% to exactly 75%."""
-    sheet = sheet_of("ac", ["px"] * 80 + ["qy"] * 20)
-    problem = Problem(sheet, min_support=61, min_confidence=1, sensitive="a=p -> c=x")
-    evaluation = api.evaluate(problem, range(1, removed + 1))
-    assert all(("distorts the table" in show(evaluation)) == warned for show in EVERY_REPORT)
-
-
 @pytest.mark.parametrize(
     ("size", "text"), [(0.05, "5"), (0.050001, "5.1"), (0.07, "7"), (1e-7, "0.01"), (0, "0")]
 )

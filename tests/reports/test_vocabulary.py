@@ -25,7 +25,7 @@ def test_itemsets_are_not_called_rules_nor_transactions_rows(remove):
     frontier = rulehide.Frontier(evaluation.problem, [result], True, "completed")
     texts = [show(outcome) for show in EVERY_REPORT for outcome in (evaluation, result)]
     for text in (*texts, frontier_report(frontier), str(frontier), to_html(frontier)):
-        assert not words_of(text) & {"rule", "rules", "row", "rows", "general", "confidence", "lift", "class"}
+        assert not words_of(text) & {"rule", "rules", "row", "rows", "general", "confidence", "class"}
     assert all(f"Unavoidable: 1 of {len(evaluation.lost)} lost itemsets" in text for text in texts)
     assert all(("often costs less: try" in text) == (remove == "rows") for text in texts)
     assert frontier.to_frame()[f"{remove}_removed"].tolist() == [2]

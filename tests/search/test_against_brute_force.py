@@ -65,7 +65,8 @@ def removed(result):
 def settings(solver, seed):
     """Half run cold, since a warm start is often already optimal on so few rows. Half have two threads."""
     start = "none" if seed % 2 else "best"
-    return {"time_limit": None, "warm_start": start, "threads": 1 + seed // 2 % 2, **SOLVERS[solver]}
+    threads = 1 + seed // 2 % 2
+    return {"time_limit": None, "warm_start": start, "threads": threads, "advice": False, **SOLVERS[solver]}
 
 
 def assert_optimal(kind, seed, solver, **options):
@@ -127,7 +128,8 @@ def test_another_solver_confirms_the_bound(kind, solver, unexplained):
 def test_frontier_equals_brute_force(kind, solver):
     for seed in seeds(2):
         problem, points = case(kind, seed)
-        options = {name: value for name, value in settings(solver, seed).items() if name != "warm_start"}
+        options = settings(solver, seed)
+        del options["warm_start"], options["advice"]
         frontier = rulehide.frontier(problem, **options)
         assert [(p.evaluation.exact_cost, removed(p)) for p in frontier.points] == points, seed
         assert frontier.complete and frontier.stop_reason == "completed", seed

@@ -1,5 +1,6 @@
 """The verifier against the definitions, for every family and edit."""
 
+import math
 import os
 import random
 
@@ -93,7 +94,11 @@ def check_records(definitions, found, kept):
             support, matches = definitions.counts(change.rule, rows)
             share = definitions.share(change.rule.head, rows)
             is_defined = change.rule.head and matches and share
-            assert lift == (pytest.approx(support / matches / share) if is_defined else None)
+            expected = support / matches / share if is_defined else None
+            by_chance = math.prod(definitions.share([item], rows) for item in change.rule.body)
+            if not change.rule.head and len(change.rule.body) > 1 and by_chance:
+                expected = definitions.share(change.rule.body, rows) / by_chance
+            assert lift == (None if expected is None else pytest.approx(float(expected)))
     overlaps = {
         rule: max((definitions.overlap(rule, named) for named in definitions.peers(rule)), default=0)
         for rule in definitions.mined(kept)

@@ -21,8 +21,8 @@ from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import InputError, Stopped
 from rulehide.formats import tables, xlsx
 from rulehide.formats.tables import read_sheet
-from rulehide.release.writing import read_release, save_release, write_release
-from tests.formats.tools import cells, released, saved, table_of
+from rulehide.release.reading import read_release
+from tests.formats.tools import cells, released, saved, table_of, write_lines
 
 EXTENSIONS = ["csv", "arff", "xlsx", "parquet"]
 
@@ -37,7 +37,7 @@ def test_any_cell_is_released_unchanged_or_refused_by_name(tmp_path, extension):
         table = table_of(["u", "c"], ["gone\0", "x"], ["plain", "x"], [text, "y"])
         path = tmp_path / f"{at}.{extension}"
         try:
-            write_release(table, np.array([1, 2]), path)
+            write_lines(table, np.array([1, 2]), path)
         except InputError as error:
             assert "row 3, column 'u'" in str(error)
             assert not set(text).isdisjoint("\0\x1b\uffff\ud800")
@@ -66,7 +66,7 @@ def test_a_release_that_reads_back_differently_never_takes_its_name(tmp_path, mo
     monkeypatch.setattr(tables, "FORMATS", (dataclasses.replace(tables.DELIMITED, write=write),))
     old = saved(tmp_path, "old", "out.csv")
     with pytest.raises(InputError, match=message):
-        write_release(table_of(["a", "c"], ["1", "x"], ["2", "y"]), np.arange(2), old)
+        write_lines(table_of(["a", "c"], ["1", "x"], ["2", "y"]), np.arange(2), old)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
@@ -89,12 +89,12 @@ def test_a_deadline_at_any_step_leaves_no_file(tmp_path, extension):
 
     table, path = table_of(["a", "c"], ["1", "x"], ["2", "y"]), tmp_path / f"out.{extension}"
     counter = After(1000)
-    write_release(table, np.arange(2), path, deadline=counter)
+    write_lines(table, np.arange(2), path, deadline=counter)
     path.unlink()
     assert counter.checks < 995
     for checks in range(1000 - counter.checks):
         with pytest.raises(Stopped):
-            write_release(table, np.arange(2), path, deadline=After(checks))
+            write_lines(table, np.arange(2), path, deadline=After(checks))
         assert not list(tmp_path.iterdir())
 
 
@@ -102,12 +102,12 @@ def test_a_deadline_at_any_step_leaves_no_file(tmp_path, extension):
 def test_a_file_size_limit_is_a_clean_error(tmp_path):
     script = f"""
 import resource, sys, numpy, rulehide.formats.xlsx, pyarrow.parquet
-from tests.formats.tools import table_of, write_release
+from tests.formats.tools import table_of, write_lines
 table = table_of(["a", "c"], *([str(at**3), "x"] for at in range(3000)))
 resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 for extension in {[*EXTENSIONS, "csv.gz"]}:
     try:
-        write_release(table, numpy.arange(3000), f"{{sys.argv[1]}}/out.{{extension}}")
+        write_lines(table, numpy.arange(3000), f"{{sys.argv[1]}}/out.{{extension}}")
     except ValueError as error:
         print(error)
 """
@@ -120,11 +120,13 @@ def test_python_gets_the_warnings_and_cannot_replace_its_table(tmp_path):
     source = saved(tmp_path, "age,c\n30,x\n50,y\n60,y\n")
     problem = rulehide.read_instance(source, min_support=1, min_confidence=1, bins={"age": [40]})
     evaluation = rulehide.evaluate(problem, [2])
-    assert "keeps the numbers in 'age'" in save_release(evaluation, tmp_path / "out.csv")[0]
-    assert save_release(evaluation, tmp_path / "out.csv", release_bins=True) == []
+    for release_bins in (False, True):
+        with pytest.warns(UserWarning) as issued:
+            evaluation.write_release(tmp_path / "out.csv", release_bins=release_bins)
+        assert ("keeps the numbers in 'age'" in str(issued[0].message)) != release_bins
     assert (tmp_path / "out.csv").read_text() == 'age,c\n"(-inf,40]",x\n"(40,inf)",y\n'
     with pytest.raises(InputError, match="replace an input"):
-        save_release(evaluation, source)
+        evaluation.write_release(source)
 
 
 def workbook(tmp_path, rows, change=lambda book: None):
@@ -225,7 +227,7 @@ def test_pandas_index_and_dtypes_come_back(tmp_path, index):
     }
     frame = pd.DataFrame(columns).set_index(index)
     frame.to_parquet(tmp_path / "t.parquet")
-    path, table = released(tmp_path / "t.parquet", [0, 2])
+    path, table = released(tmp_path / "t.parquet", [0, 2], ignore=index.names)
     assert (table.classes.name, table.encoding.ignore) == ("c", tuple(index.names))
     assert cells(table.sheet)[1][:2] == ["2024-01", "(0, 1]"]
     pd.testing.assert_frame_equal(pd.read_parquet(path), frame.iloc[[0, 2]], check_index_type=False)
@@ -240,7 +242,7 @@ def test_oranges_header_follows_the_columns_into_a_rewritten_release(tmp_path):
     source = saved(tmp_path, ORANGE, "t.tab")
     path, table = released(source, [0, 2], drop="id", bins={"age": [9]}, release_bins=True)
     assert (table.classes.name, table.sheet.column("age").values) == ("buy", ("1", "50"))
-    assert path.read_text().splitlines()[:3] == ["buy\tage", "discrete\tdiscrete", "class\t"]
+    assert path.read_text().splitlines()[:3] == ["buy\tage", "discrete\tdiscrete", "class"]
     assert released(source, [0], "out.csv")[0].read_text() == "id,buy,age\nk,yes,1.0\n"
     rows = [line.split("\t") for line in ORANGE.splitlines()]
     path, table = released(workbook(tmp_path, rows), [0, 2])
@@ -263,6 +265,6 @@ def test_keel_keeps_its_roles_unless_it_is_released_for_weka(tmp_path):
     source = saved(tmp_path, KEEL, "t.dat")
     path, table = released(source, [0, 1], drop="x")
     assert (table.classes.name, cells(table.sheet)[2]) == ("buy", ["no", "?", "0.5"])
-    assert "@attribute age integer[1, 99]\n@inputs age\n@outputs buy\n" in path.read_text()
+    assert "@attribute age integer[30, 30]\n@inputs age\n@outputs buy\n" in path.read_text()
     for_weka = released(source, [0, 1], "out.arff")[0].read_text()
     assert "@attribute age integer\n@attribute x real\n\n@data" in for_weka
