@@ -56,11 +56,12 @@ def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = F
     numbers = {name: item for item, name in enumerate(sorted(names, key=item_order))}
     items = np.concatenate([item_numbers(each, numbers) for each in found])
     rows = np.concatenate([each.lines for each in found])[items != MISSING]
-    del found
+    rows = np.searchsorted(row_numbers, numbered[rows])
+    del found, numbered
     name = encoding.item_column or free_name(ITEM, {*encoding.ignore, *encoding.drop})
     table = Transactions.of(
         [Attribute(name, tuple(numbers))],
-        np.searchsorted(row_numbers, numbered)[rows],
+        rows,
         items[items != MISSING],
         row_numbers=row_numbers,
         totals=totals,

@@ -192,7 +192,8 @@ def own_copy(data: Any, is_new: bool = False) -> Any:
         # Even pandas' deep copy shares the lists in its cells.
         is_mutable = data.dtype == object and not {list, set, np.ndarray}.isdisjoint(map(type, data.array))
         return data.map(own_copy) if is_mutable else data.copy(deep=not is_new)
-    frame = data.copy(deep=not is_new)
+    is_sparse = all(str(dtype).startswith("Sparse") for dtype in data.dtypes)  # pandas cannot change those.
+    frame = data.copy(deep=not (is_new or is_sparse))
     for at in np.flatnonzero((frame.dtypes == np.dtype(object)).to_numpy()).tolist():
         frame.isetitem(at, own_copy(frame.iloc[:, at], is_new=True))
     return frame

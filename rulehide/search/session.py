@@ -172,23 +172,35 @@ class Session:
 
     def typical(self, answer: Answer) -> Answer:
         """A verified answer that is as good, drawn by the seed. Short of time, it is the one given."""
-        if self.options.solver not in OWN_SOLVERS:
+        if self.options.solver not in OWN_SOLVERS or not answer.rows:
             return answer
-        rng, late = np.random.default_rng(self.options.seed), Grace(self.deadline, SECONDS_TO_DRAW_LATE)
-        with self.phase("typical"):
-            try:
-                drawn = typical_answer(self.model, answer, rng, late)
-            except (Stopped, TooManyRules):
-                drawn = None
+        late = Grace(self.deadline, SECONDS_TO_DRAW_LATE)
+        drawn = None
+        with self.phase("typical"), suppress(Stopped, TooManyRules):
+            drawn = self._drawn(answer, late)
         self.is_repeatable &= not late.passed
-        if drawn is not None:
-            self.incumbents.offer(drawn[0].removal, drawn[0].cost)
-            self.verify(*drawn)
-            if drawn[0] in self.verified:
-                return drawn[0]
-        if answer.rows:
-            self.notes.append("There was no time or room to draw a typical answer among the equal ones.")
+        if drawn is not None and drawn in self.verified:
+            return drawn
+        self.notes.append("There was no time or room to draw a typical answer among the equal ones.")
         return answer
+
+    def _drawn(self, answer: Answer, deadline: Deadline) -> Answer | None:
+        rng, must_repeat = np.random.default_rng(self.options.seed), self.options.work_limit is not None
+        if (drawn := typical_answer(self.model, answer, rng, deadline, must_repeat)) is None:
+            return None
+        self.incumbents.offer(drawn.removal, drawn.cost)
+        if self.cut_short:
+            # The draw can leave rows that need not go, since the size is not proved least.
+            self.tidy(drawn)
+            better = (
+                one for one in self.incumbents.answers if one.cost <= drawn.cost and one.rows < drawn.rows
+            )
+            drawn = next(better, drawn)
+        columns = self.model.edit.columns(deadline)
+        named = columns.named_at_random(columns.amounts(drawn.removal), rng)
+        drawn = Answer(drawn.cost, len(named), self.model.edit.removal_of(named))
+        self.verify(drawn, named)
+        return drawn
 
     def verify(self, answer: Answer, named: Ints | None = None) -> None:
         """`named` says which of equal rows go. By default the first do."""

@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from rulehide.compiling.loading import call, wait_until_compiled
+from rulehide.compiling.loading import call, is_compiled, wait_until_compiled
 from rulehide.domain.arrays import Ints, ranges
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import ProgramTooLarge
@@ -35,11 +35,11 @@ MAX_SLOTS = 60_000_000
 
 
 def typical_answer(
-    model: Model, answer: Answer, rng: np.random.Generator, deadline: Deadline
-) -> tuple[Answer, Ints] | None:
-    """An answer that costs and removes no more, and its rows or items as the verifier takes them.
+    model: Model, answer: Answer, rng: np.random.Generator, deadline: Deadline, may_wait: bool = False
+) -> Answer | None:
+    """An answer that costs and removes no more, or None if the columns are too many to list.
 
-    None if the columns are too many to list. Raises Stopped at the deadline.
+    Until the kernel is compiled the walks are short, unless it `may_wait`. Raises Stopped at the deadline.
     """
     try:
         columns = model.edit.columns(deadline)
@@ -48,17 +48,28 @@ def typical_answer(
     amounts = columns.amounts(answer.removal)
     if not amounts.any() or columns.capacity.sum() > MAX_SLOTS:
         return None
-    removal = columns.removal(amounts)
-    cost = model.assess(removal, deadline, learn=False, in_full=True)
+    cost = model.assess(columns.removal(amounts), deadline, learn=False, in_full=True)
     if cost is None or cost > answer.cost:
         return None
-    drawn, cost = _walk_until_as_good(model, columns, amounts, cost, rng, deadline)
-    named = columns.named_at_random(drawn, rng)
-    return Answer(cost, len(named), model.edit.removal_of(named)), named
+    removed = int(amounts.sum())
+    steps = min(MOST_SWEEPS * removed, max(USUAL_STEPS, FEWEST_SWEEPS * removed))
+    if steps > STEPS_UNCOMPILED and may_wait:
+        wait_until_compiled(swap_kernels, deadline)
+    if not is_compiled(swap_kernels):
+        steps = min(steps, STEPS_UNCOMPILED)
+    drawn, cost = _walk_until_as_good(model, columns, amounts, cost, steps, rng, deadline)
+    removal = columns.removal(drawn)
+    return Answer(cost, int(removal.sum()), removal)
 
 
 def _walk_until_as_good(
-    model: Model, columns: Columns, start: Ints, cost: int, rng: np.random.Generator, deadline: Deadline
+    model: Model,
+    columns: Columns,
+    start: Ints,
+    cost: int,
+    steps: int,
+    rng: np.random.Generator,
+    deadline: Deadline,
 ) -> tuple[Ints, int]:
     """Each walk begins at `start`, and holds an inequality of each clause that an earlier walk broke."""
     removal = columns.removal(start)
@@ -87,10 +98,6 @@ def _walk_until_as_good(
 
     hold(clause for rule in model.sensitive if rule not in shown for clause in model.facts.hidden(rule))
     walker.stratify()
-    removed = int(start.sum())
-    steps = min(MOST_SWEEPS * removed, max(USUAL_STEPS, FEWEST_SWEEPS * removed))
-    if not wait_until_compiled(swap_kernels, deadline):
-        steps = min(steps, STEPS_UNCOMPILED)
     for walks in range(1, FULL_WALKS + SHORTER_WALKS + 1):
         amounts = walker.walk(steps >> 2 * max(0, walks - FULL_WALKS), rng, deadline)
         drawn = columns.removal(amounts)

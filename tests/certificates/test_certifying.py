@@ -45,7 +45,7 @@ def test_the_papers_example(path, settings, cost):
     problem = paper_problem(RULE, **settings)
     result = rulehide.solve(problem, certificate=path)
     assert result.certified_bound.bound == check_certificate(problem, path).bound == cost
-    assert not result.certified_bound.shortfall and load(path)["version"] == 3
+    assert not result.certified_bound.shortfall and load(path)["version"] == 4
 
 
 @pytest.mark.parametrize(

@@ -107,8 +107,9 @@ def test_a_damaged_file_is_refused(path, damage, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 4}, "only versions 1 to 3"),
-        ({"version": True}, "only versions 1 to 3"),
+        ({"budget": -1}, "budget"),
+        ({"version": 5}, "only versions 1 to 4"),
+        ({"version": True}, "only versions 1 to 4"),
         ({"version": 1, "atoms": [["linear", [], "0", [1, 0, 0, 0, 1]]]}, "malformed"),
         ({"version": 2, "atoms": [["general", [], "0"]]}, "malformed"),
         ({"atoms": [["general", [["A1", "0"]], "0"]]}, "malformed"),

@@ -101,5 +101,5 @@ def test_one_row_in_ten_million_decides_the_cost(solver, shared_supporters, cost
         tuple(Column(c.name, c.values, np.repeat(c.codes, list(counts.values()))) for c in small.columns)
     )
     problem = rulehide.Problem(sheet, min_support=3_000_000, min_confidence=0.999999, sensitive="A=a -> C=x")
-    result = rulehide.solve(problem, solver=solver, warm_start="none")
+    result = rulehide.solve(problem, solver=solver, warm_start="none", advice=False)
     assert (result.status, result.cost, result.removed_bound) == ("optimal", cost, 500_000 + cost)

@@ -21,6 +21,14 @@ WIPE = pd.read_csv(ROOT / "tests/release/cases/wipe.csv")
 SECRETS = ["marital=div -> income=low", "job=clerk -> income=low"]
 
 
+def draw(model, start, rng):
+    answer, columns = (
+        typical_answer(model, start, rng, Deadline(), may_wait=True),
+        model.edit.columns(Deadline()),
+    )
+    return answer, columns.named_at_random(columns.amounts(answer.removal), rng)
+
+
 @pytest.mark.parametrize("solver", ["auto", "cpsat", "highs"])
 def test_no_subgroup_is_emptied_where_an_equal_answer_spares_it(solver):
     """26 of the 120 divorced with a low income must go, so 4.3 of the 20 who are clerks do on average."""
@@ -57,7 +65,7 @@ def test_every_equal_answer_is_about_as_likely(remove):
     ]
     model, rng, draws = Model(problem, Deadline()), np.random.default_rng(0), 12 * len(equal)
     start = Answer(best.cost, len(best.removal), model.edit.removal_of(best.removal))
-    drawn = Counter(typical_answer(model, start, rng, Deadline())[1].tobytes() for _ in range(draws))
+    drawn = Counter(draw(model, start, rng)[1].tobytes() for _ in range(draws))
     assert drawn.keys() <= {definitions.numbered(one).tobytes() for one in equal} and len(equal) > 10
     assert len(drawn) >= 0.95 * len(equal) and max(drawn.values()) < 3 * 12
 
@@ -70,7 +78,7 @@ def test_a_draw_is_as_good_by_the_definitions(kind):
         if (found := rulehide.solve(problem, solver="tr-s-removal").evaluation) and len(found.removal):
             model, cost = Model(problem, Deadline()), int(found.exact_cost / problem.cost_unit)
             start = Answer(cost, len(found.removal), model.edit.removal_of(found.removal))
-            answer, named = typical_answer(model, start, np.random.default_rng(seed), Deadline())
+            answer, named = draw(model, start, np.random.default_rng(seed))
             drawn = rulehide.evaluate(problem, named)
             assert drawn.valid and drawn.exact_cost == answer.cost * problem.cost_unit <= found.exact_cost, (
                 seed
