@@ -10,9 +10,10 @@ from graphlib import TopologicalSorter
 from tests.conftest import ROOT
 
 SOLVERS = {"highspy", "ortools", "pulp", "pysat", "scipy"}
-# The exceptions to the layers: showing and writing a result, and mining the patterns that hide_similar adds.
+# The exceptions to the layers: showing, checking and writing a result, and mining what hide_similar adds.
 LATE_IMPORTS = {
     ("rulehide.domain.result", "rulehide.reports.methods"),
+    ("rulehide.domain.result", "rulehide.reports.checks"),
     ("rulehide.domain.problem", "rulehide.mining.similar"),
 }
 MODULES = {
@@ -82,6 +83,12 @@ def test_verifying_does_not_run_the_late_import():
         "rulehide.domain",
         "rulehide.verifier",
     }
+
+
+def test_solving_a_file_does_not_load_pandas():
+    solving = "from rulehide.cli import main; main(['solve', 'rulehide/cli/example/staff.toml'])"
+    loaded = packages_loaded_by(solving)
+    assert "rulehide.advice" in loaded and "pandas" not in loaded
 
 
 def test_the_flags_are_declared_without_numpy():

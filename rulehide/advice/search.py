@@ -28,6 +28,8 @@ MOST_SHARE, MOST_SECONDS = 0.5, 12.0
 WORK_LIMITS = (0.3, 2.0)
 """The second is for a problem that has no answer within the first."""
 ROUNDS = 5
+MOST_ROWS_UNASKED = 500_000
+"""Each attempt mines, draws and verifies again. On more rows that takes over half as long as the run."""
 AIMS = ("association", "groups", "size", "file")
 
 
@@ -37,6 +39,14 @@ def can_advise(options: Options) -> bool:
 
 def seconds_to_advise(limit: Deadline) -> float:
     return min(MOST_SECONDS, SHARE_KEPT_FOR_ADVICE * limit.remaining)
+
+
+def without_advice(result: Result) -> Result:
+    """For data too large to seek it unasked."""
+    if all(check.passed for check in result.checks or () if check.name in AIMS):
+        return result
+    why = f"On over {MOST_ROWS_UNASKED:,} rows, flags that pass more checks are sought only with --advice."
+    return replace(result, why_no_advice=why)
 
 
 def with_advice(

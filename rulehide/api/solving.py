@@ -7,7 +7,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from rulehide.advice.search import can_advise, seconds_to_advise, with_advice
+from rulehide.advice.search import (
+    MOST_ROWS_UNASKED,
+    can_advise,
+    seconds_to_advise,
+    with_advice,
+    without_advice,
+)
 from rulehide.api.arguments import limited, require_problem
 from rulehide.domain.choices import EXACT_SOLVERS, OWN_SOLVERS
 from rulehide.domain.deadline import Deadline
@@ -38,7 +44,7 @@ def solve(
     max_cost: Number | None = None,
     hide_most: bool = False,
     tie_break: bool = True,
-    advice: bool = True,
+    advice: bool | None = None,
     initial: Iterable[Any] | None = None,
     cross_check: bool = False,
     textbook: bool = False,
@@ -54,8 +60,8 @@ def solve(
     hides most sensitive rules at `max_cost`, which is then 0 by default.
     `initial` holds the row numbers, or the `removed_items`, to start from. `certificate` is where to write
     a proof of the bound, and `resume` is an earlier one to go on from. Where the release fails a check,
-    `advice` allows a search for settings that do better. `work_limit` is a time limit in work done, which
-    makes a run repeat.
+    `advice` allows a search for settings that do better, which by default needs at most 500,000 rows.
+    `work_limit` is a time limit in work done, which makes a run repeat.
     """
     require_problem(problem)
     options = Options.read(solver, threads, seed, warm_start, textbook, without, work_limit)
@@ -79,8 +85,9 @@ def solve(
         check_writable(certificate)
     budgets = problem.default_budgets if options.solver in OWN_SOLVERS else ()
     # The advice must repeat when it is run, and the steps of a cross-check or a stored proof would not.
-    advises = advice and tie_break and goal == "cost" and not cross_check and resume is None
-    advises = advises and can_advise(options)
+    could_advise = tie_break and goal == "cost" and not cross_check and resume is None and can_advise(options)
+    is_wanted = problem.table.rows <= MOST_ROWS_UNASKED if advice is None else read_truth("advice", advice)
+    advises = could_advise and is_wanted
     spare = seconds_to_advise(limit) if advises else 0.0
     how = initial, tie_break, cross_check
     with _ended_by_ctrl_c(limit, on_progress) as listener:
@@ -101,6 +108,8 @@ def solve(
             result = within_budgets(problem, budgets, least_cost)
         if advises:
             result = with_advice(result, options, initial, limit, listener)
+        elif could_advise and advice is None:
+            result = without_advice(result)
     return replace(result, stop_reason="interrupted") if limit.interrupted else result
 
 

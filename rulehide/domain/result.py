@@ -1,7 +1,7 @@
 """What verifying and solving give back.
 
-The methods that show or write a result are carried out by `reports.methods`, which is imported when one is
-called. It is the only import that goes against the layers, and only users set it off.
+The methods that show, check or write a result are carried out by `reports`, which is imported when one is
+called. Those are the only imports that go against the layers, and the verifier never sets them off.
 """
 
 from __future__ import annotations
@@ -137,7 +137,9 @@ class Evaluation(_Verdict, _Tabular):
     @cached_property
     def checks(self) -> list[Check]:
         """Whether the release is fit to send."""
-        return list(_methods().checks_of(self))
+        from rulehide.reports import checks  # Every run needs this, and `methods` loads pandas.
+
+        return checks.checks_of(self)
 
     @cached_property
     def value_changes(self) -> tuple[ValueChange, ...]:

@@ -20,9 +20,14 @@ RULES_IN_FULL = 6
 RULES_AT_ONCE = 16
 
 
-def removal_by(name: str, model: Model, rng: np.random.Generator, deadline: Deadline) -> Ints | None:
-    """None when supporters alone cannot hide every pattern. No other requirement is looked at."""
-    dropper, rules = _Dropper(model, deadline), model.must_hide
+def removal_by(
+    name: str, model: Model, rng: np.random.Generator, deadline: Deadline, in_haste: bool = False
+) -> Ints | None:
+    """None when supporters alone cannot hide every pattern. No other requirement is looked at.
+
+    `in_haste`, all the rules and rounds share MAX_RANKINGS. Otherwise each has as many.
+    """
+    dropper, rules = _Dropper(model, deadline, in_haste), model.must_hide
     if name == "nlsa":
         dropper.worth *= rng.uniform(0.3, 1, len(dropper.worth))
     if name == "tr-a":
@@ -54,8 +59,8 @@ Ranking = tuple[Callable[[Ints, Ints], Floats], int]
 
 
 class _Dropper:
-    def __init__(self, model: Model, deadline: Deadline) -> None:
-        self.model, self.edit, self.deadline = model, model.edit, deadline
+    def __init__(self, model: Model, deadline: Deadline, in_haste: bool) -> None:
+        self.model, self.edit, self.deadline, self._in_haste = model, model.edit, deadline, in_haste
         self.left = self.edit.capacity.copy()
         self._rounds, sensitive = 0, set(model.sensitive)
         self.others = [rule for rule in model.mined if rule not in sensitive]
@@ -125,6 +130,8 @@ class _Dropper:
         """Rows that serve several exposed rules go first; then those that score highest."""
         served = np.sum([self.supporters(rule)[candidates] for rule in exposed], axis=0)
         batch = -(-needed // max(1, int(self.effort * min(MAX_RANKINGS, WORK_PER_RULE / max(1, work)))))
+        if self._in_haste:
+            batch = max(batch, int(self.removal.sum()) // MAX_RANKINGS)
         places = counts = np.zeros(0, dtype=np.int64)
         left = self.left[candidates]
         while needed:

@@ -1,4 +1,4 @@
-"""What the methods of results do. `domain.result` imports this module, and no other, against the layers."""
+"""What the methods of results do. `domain.result` imports this module against the layers."""
 
 import warnings
 
@@ -10,7 +10,6 @@ from rulehide.release import writing
 from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints
 from rulehide.reports import frontier, summary
-from rulehide.reports.checks import checks_of
 from rulehide.reports.frames import to_frame
 from rulehide.reports.frontier import plot_frontier
 from rulehide.reports.html import write_report
@@ -19,7 +18,6 @@ from rulehide.reports.wording import errors_for_python, for_python
 
 __all__ = [
     "all_warnings",
-    "checks_of",
     "frontier_text",
     "plot_frontier",
     "to_frame",

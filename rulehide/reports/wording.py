@@ -9,7 +9,12 @@ from rulehide.domain.settings import SETTINGS, TRUTH
 from rulehide.domain.thresholds import NO_BUDGET
 
 _CALL_ARGUMENTS = ("data_dir", "max_cost", "time_limit")
-_SWITCHES = {"hide_most", "release_bins", *(setting.name for setting in SETTINGS if setting.kind is TRUTH)}
+_SWITCHES = {
+    "advice",
+    "hide_most",
+    "release_bins",
+    *(setting.name for setting in SETTINGS if setting.kind is TRUTH),
+}
 _ARGUMENTS = {
     **{f"--{name.replace('_', '-')}": name for name in (*_CALL_ARGUMENTS, *_SWITCHES)},
     **{f"--no-{name.replace('_', '-')}": name for name in _SWITCHES},

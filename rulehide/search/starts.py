@@ -54,11 +54,12 @@ def _offer_each(
         if incumbents.has_least_cost(model.problem.budget) or (ample.passed and incumbents.answers):
             break
         rng = np.random.default_rng(options.seed)
+        is_asked_for = name in (options.solver.removesuffix("-removal"), options.warm_start)
         if name in BASELINES:
-            most_work = math.inf if name in (options.solver, options.warm_start) else MOST_WORK_UNASKED
+            most_work = math.inf if is_asked_for else MOST_WORK_UNASKED
             removal = baseline_removal(name, model, rng, deadline, most_work)
         else:
-            removal = removal_by(name, model, rng, deadline)
+            removal = removal_by(name, model, rng, deadline, in_haste=not is_asked_for)
         if removal is not None:
             cost = model.assess(removal, deadline, learn=False)
             incumbents.offer(removal, cost)

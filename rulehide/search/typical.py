@@ -25,9 +25,11 @@ _log = logging.getLogger(__name__)
 FULL_WALKS = 8
 SHORTER_WALKS = 6
 """Where ever new ghosts are met, each further walk is a quarter as long, and so strays less."""
-MOST_SWEEPS, FEWEST_SWEEPS = 400, 20
+MOST_SWEEPS, FEWEST_SWEEPS = 400, 10
 USUAL_STEPS = 2_000_000
 """A sweep offers each removed row one swap. A walk has as many sweeps as make these steps."""
+PILOT_SHORTENING = 8
+"""A long walk is first tried so many times shorter, which finds most of the inequalities that it needs."""
 STEPS_UNCOMPILED = 20_000
 STEPS_AT_ONCE = 2**17
 CLAUSES_AT_ONCE = 500
@@ -98,15 +100,25 @@ def _walk_until_as_good(
 
     hold(clause for rule in model.sensitive if rule not in shown for clause in model.facts.hidden(rule))
     walker.stratify()
-    for walks in range(1, FULL_WALKS + SHORTER_WALKS + 1):
-        amounts = walker.walk(steps >> 2 * max(0, walks - FULL_WALKS), rng, deadline)
+
+    def as_good_after(length: int) -> tuple[Ints, int] | None:
+        amounts = walker.walk(length, rng, deadline)
         drawn = columns.removal(amounts)
         # Under hide_longer, the model learns the specialisations that this release exposes.
         found = model.assess(drawn, deadline, learn=model.problem.hide_longer)
-        _log.info("typical answer: walk %d held %d inequalities, and cost %s", walks, walker.held, found)
+        _log.info("typical answer: %d steps within %d inequalities cost %s", length, walker.held, found)
         if found is not None and found <= cost:
             return amounts, found
         hold(broken_by(drawn))
+        return None
+
+    for _ in range(FULL_WALKS if steps >= USUAL_STEPS else 0):
+        if as_good_after(steps // PILOT_SHORTENING):
+            break
+    lengths = [steps] * FULL_WALKS + [steps // 4**times for times in range(1, SHORTER_WALKS + 1)]
+    for length in lengths:
+        if drawn := as_good_after(length):
+            return drawn
     return start, cost
 
 

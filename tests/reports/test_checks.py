@@ -205,6 +205,14 @@ def test_in_python_the_advice_is_a_call():
     )
 
 
+def test_on_large_data_advice_must_be_asked_for(monkeypatch):
+    monkeypatch.setattr("rulehide.api.solving.MOST_ROWS_UNASKED", len(WIPE) - 1)
+    problem = rulehide.Problem(WIPE, min_support=95, min_confidence=0.8, sensitive=SECRETS)
+    result = rulehide.solve(problem)
+    assert failed(result) and result.advice is None and "only with advice=True" in str(result)
+    assert rulehide.solve(problem, advice=True).advice
+
+
 def test_without_advice_the_report_says_which_checks_pull_against_each_other():
     """To lose half of its lift the rule must lose over a quarter of the table."""
     rows = [["p", "x"]] * 500 + [["p", "y"]] * 5 + [["q", "x"]] * 200 + [["q", "y"]] * 295

@@ -1,6 +1,6 @@
 """`rulehide solve`: find the optimal sanitization, verify it, and report."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from rulehide import __version__
@@ -53,7 +53,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="go on from the bound and the cores that this proves",
     )
     add("--no-tie-break", dest="tie_break", action="store_false", help="stop once the cost is proved least")
-    add("--no-advice", dest="advice", action="store_false", help="seek no flags that pass a failed check")
+    add(
+        "--advice",
+        action=BooleanOptionalAction,
+        help="seek flags that pass a failed check (by default, on up to 500,000 rows)",
+    )
     add(
         "--work-limit",
         type=seconds,
