@@ -25,15 +25,15 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert "(support" in after
     assert secret not in after
     first, last = staff.split("OPTIMAL")[1:]
-    assert "--hide-confidence-below 46% --limit where=left=yes min_share=28%" in first
-    assert "Most of the lift" not in last and "proxy" not in last
+    assert "FAIL  association" in first and "pass every check:" in first
+    assert "--limit 'where=department=sales & overtime=yes' rate_of=left=yes" in first
+    assert "FAIL" not in last and "2.37 → 1.5" in last
     released = pd.read_csv(tmp_path / "released.csv")
-    assert len(released) >= 0.6 * 240 and released.columns[0] == "department"
+    assert len(released) >= 0.75 * 240 and released.columns[0] == "department"
     left = released["left"] == "yes"
-    assert left[(released["department"] == "sales") & (released["overtime"] == "yes")].mean() < 0.46
-    assert left.mean() >= 0.28
-    drift = json.loads((tmp_path / "solution.json").read_text())["drift"]
-    assert abs(drift["after"] - drift["before"]) <= 0.05 + 1e-12
+    assert 0.25 <= left[(released["department"] == "sales") & (released["overtime"] == "yes")].mean() <= 0.39
+    checks = json.loads((tmp_path / "solution.json").read_text())["checks"]
+    assert [check["passed"] for check in checks] == [True] * 5
 
     assert "Unavoidable: 1 of 1 lost itemset" in shop
     assert "beer, nappies}" not in shop.rpartition("till.csv")[2]
