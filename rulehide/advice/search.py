@@ -16,6 +16,7 @@ from rulehide.domain.deadline import Deadline
 from rulehide.domain.errors import InputError
 from rulehide.domain.records import Advice, Progress
 from rulehide.domain.result import Evaluation, Result
+from rulehide.domain.thresholds import NO_BUDGET
 from rulehide.goals.optimum import find_optimum
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
@@ -97,6 +98,8 @@ class _Search:
         self._options, self._initial, self._deadline, self._listener = options, initial, deadline, listener
         self._work_limit, self._began = WORK_LIMITS[0], time.monotonic()
         self._pulling: list[str] = []
+        self._is_refuted = self._ran_out = False
+        """Whether the last attempt was proved to have no answer; and whether any found none in time."""
         self.best: Advice | None = None
 
     def pursue(self, aims: list[str]) -> None:
@@ -116,14 +119,15 @@ class _Search:
             if demands.arguments == tried or not (found := self._solve(demands)):
                 break
             evaluation, tried = found, demands.arguments
-        if "size" in aims and not self._deadline.passed:
-            engaged.add("size")
+        if self._is_refuted and "size" in aims:
+            demands.settings["max_removed"] = NO_BUDGET
+            engaged.update(["size"] if self._solve(demands) else [])
         self._pulling = [name for name in AIMS if name in engaged - {"file"}] or self._pulling
 
     def obstacle(self, failed: list[str]) -> str:
         if self.best:
             return ""
-        if self._deadline.passed:
+        if self._deadline.passed or self._ran_out:
             return f"No flags that pass {' or '.join(failed)} were found in the time that was left."
         if len(self._pulling) > 1:
             return (
@@ -133,6 +137,7 @@ class _Search:
 
     def _solve(self, demands: Demands) -> Evaluation | None:
         """None if there is no answer, or if the clock had a part in it."""
+        self._is_refuted = False
         try:
             problem = demands.problem.replace(**demands.arguments)
             while not self._deadline.passed:
@@ -141,16 +146,20 @@ class _Search:
                 result = find_optimum(session, self._initial, True, False, may_give_up=True)
                 _log.info("advice: %s gives %s", list(demands.flags), result and result.status)
                 if result and result.evaluation and session.is_repeatable:
-                    self._consider(result.evaluation, demands)
+                    self._consider(result.evaluation, result.status == "optimal", demands)
                     return result.evaluation
-                if not session.cut_short or self._work_limit == WORK_LIMITS[-1]:
+                self._is_refuted = not session.cut_short
+                if self._is_refuted:
+                    break
+                if self._work_limit == WORK_LIMITS[-1]:
+                    self._ran_out = True
                     break
                 self._work_limit = WORK_LIMITS[-1]
         except InputError as error:  # A name may have no unambiguous text, or the problem may grow too large.
             _log.info("advice: %s", error)
         return None
 
-    def _consider(self, evaluation: Evaluation, demands: Demands) -> None:
+    def _consider(self, evaluation: Evaluation, is_optimal: bool, demands: Demands) -> None:
         passes = _passed(evaluation)
         is_better = set(passes) > set(self._passed) and len(passes) > len(
             self.best.passes if self.best else ()
@@ -165,7 +174,13 @@ class _Search:
             )
             flags = (*demands.flags, *words)
             self.best = Advice(
-                flags, evaluation.cost, len(evaluation.removal), passes, demands.arguments, options
+                flags,
+                evaluation.cost,
+                len(evaluation.removal),
+                passes,
+                is_optimal,
+                demands.arguments,
+                options,
             )
 
     def _report(self, _: Progress) -> None:

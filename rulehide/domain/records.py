@@ -134,6 +134,8 @@ class Advice(NamedTuple):
     removed: int
     passes: tuple[str, ...]
     """The names of the checks that it passes."""
+    is_optimal: bool
+    """Whether no release that meets these settings costs less."""
     settings: Mapping[str, Any]
     options: Mapping[str, Any]
     """The same flags in Python, as arguments of `Problem.replace` and of `solve`."""

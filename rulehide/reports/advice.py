@@ -38,10 +38,12 @@ def advice_lines(result: Result, in_python: bool = False) -> tuple[str, ...]:
         return (result.why_no_advice,) if result.why_no_advice else ()
     failing = [check.name for check in result.checks or () if check.name not in advice.passes]
     passes = f"every check but {' and '.join(failing)}" if failing else "every check"
+    limit = "work_limit" if in_python else "--work-limit"
+    caveat = "" if advice.is_optimal else f" (without {limit} it may be less, and the checks may differ)"
     sentence = (
         f"These {'settings' if in_python else 'added flags'} were solved. They remove "
         f"{counted(advice.removed, words.removed)} ({percent(advice.removed, result.problem.size)}) "
-        f"at a cost of {number(advice.cost)}, and pass {passes}:"
+        f"at a cost of {number(advice.cost)}{caveat}, and pass {passes}:"
     )
     if not in_python:
         return sentence, shlex.join(advice.flags)

@@ -200,11 +200,10 @@ def without_answer(evaluation: Evaluation) -> Summary:
 def _of_result(result: Result) -> Summary:
     evaluation = result.evaluation
     tones: dict[str, Tone] = {"optimal": "good", "feasible": "open", "infeasible": "bad", "unknown": "open"}
-    proofs = (
-        *_proofs(result),
-        *_certified(result.certified_bound, evaluation),
-        STOPS[result.stop_reason],
-    )
+    stop = STOPS[result.stop_reason]
+    if result.stop_reason == "time_limit" and result.solver.get("work_limit"):
+        stop = "The limit on work, or on time, was reached."
+    proofs = (*_proofs(result), *_certified(result.certified_bound, evaluation), stop)
     return Summary(
         result.problem,
         evaluation,

@@ -10,9 +10,11 @@ from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.model import Model
 from rulehide.heuristics.baselines import baseline_removal, suits_baselines
 from rulehide.heuristics.removal import removal_by
+from rulehide.heuristics.repair import repaired
 from rulehide.search.choosing import grow
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import QUICKEST_START, Options
+from rulehide.search.portfolio import improves_answers
 
 USUALLY_BEST_FIRST = ("tr-s", "nlsa", "lsa", "tr-a")
 MOST_WORK_UNASKED = 1.5e9
@@ -69,6 +71,10 @@ def _offer_each(
     for removal in sorted(incumbents.to_repair, key=np.sum):
         if not incumbents.answers:
             incumbents.offer(removal, model.assess(removal, deadline, learn=False, in_full=True))
+        if not incumbents.answers and improves_answers(options):
+            mended = repaired(model, removal, np.random.default_rng(options.seed), deadline)
+            if mended is not None:
+                incumbents.offer(mended, model.assess(mended, deadline, learn=False, in_full=True))
 
 
 def _heuristics(model: Model, options: Options) -> tuple[str, ...]:

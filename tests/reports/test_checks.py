@@ -222,6 +222,15 @@ def test_without_advice_the_report_says_which_checks_pull_against_each_other():
     assert "association and size pull against each other" in str(result)
 
 
+def test_the_size_is_not_blamed_where_no_larger_release_would_pass():
+    """A rule without opponents keeps its lift while any supporter stays."""
+    rows = [["p", "x"]] * 60 + [["q", "x"]] * 200 + [["q", "y"]] * 740
+    problem = rulehide.Problem(pd.DataFrame(rows, columns=["a", "c"]), min_support=50, min_confidence=0.9)
+    result = rulehide.solve(problem.replace(sensitive="a=p -> c=x"))
+    assert failed(result) == ["association"] and result.advice is None
+    assert result.why_no_advice == "No flags were found that pass association, given the other requirements."
+
+
 def test_a_limit_on_work_makes_an_open_search_repeat():
     voting = rulehide.read_instance(
         ROOT / "instances/voting/voting.csv", class_column="party", min_support="2%", min_confidence=0.8

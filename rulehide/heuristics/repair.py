@@ -1,0 +1,50 @@
+"""Makes a warm start meet the limits on groups, by removing more rows at random."""
+
+import numpy as np
+
+from rulehide.domain.arrays import Ints
+from rulehide.domain.deadline import Deadline
+from rulehide.domain.inequality import Inequality
+from rulehide.formulation.clauses import REQUIRED
+from rulehide.formulation.model import Model
+
+ROUNDS = 30
+MOST_CLAUSES = 300
+"""Among more, mending one mostly breaks another, and the local search does better."""
+
+
+def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: Deadline) -> Ints | None:
+    """Mends each broken required clause in turn. None if that fails, or passes the budget."""
+    problem, edit, removal = model.problem, model.edit, removal.copy()
+    required = [clause.alternatives for clause in model.clauses if clause.term == REQUIRED]
+    if problem.remove != "rows" or not problem.group_limits or len(required) > MOST_CLAUSES:
+        return None
+    for _ in range(ROUNDS):
+        slack, is_met = edit.slack_after(removal), True
+        for alternatives in required:
+            deadline.check()
+            if any(slack(way) >= 0 for way in alternatives):
+                continue
+            choices = (_rows_to_meet(model, way, -slack(way), removal) for way in alternatives)
+            choice = min(filter(None, choices), key=lambda choice: choice[1], default=None)
+            if choice is None or removal.sum() + choice[1] > problem.budget:
+                return None
+            cuts, needed = choice
+            removal[cuts] += rng.multivariate_hypergeometric((edit.capacity - removal)[cuts], needed)
+            slack, is_met = edit.slack_after(removal), False
+        if is_met:
+            return removal
+    return None
+
+
+def _rows_to_meet(model: Model, way: Inequality, lacking: int, removal: Ints) -> tuple[Ints, int] | None:
+    """The cuts that help the inequality most, and how many rows of them must go. None if too few are left."""
+    edit, left = model.edit, model.edit.capacity - removal
+    of_other, of_supporter, of_opponent = way.usage
+    supporters, opponents = edit.sets.members(edit.sides(way.rule))
+    gains = -np.select([supporters, opponents], [of_supporter, of_opponent], of_other)
+    gain = int(gains[left > 0].max(initial=0))
+    if not gain:
+        return None
+    cuts, needed = np.flatnonzero((gains == gain) & (left > 0)), -(-lacking // gain)
+    return (cuts, needed) if needed <= left[cuts].sum() else None
