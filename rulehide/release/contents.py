@@ -29,7 +29,7 @@ from rulehide.formats.basket_lines import LinesOrigin
 from rulehide.formats.table_format import in_order_met
 from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, NUMBERING, signs_of_items, signs_of_rows
 
-UNASKED = "is neither the id nor an item"
+UNASKED = "neither the id nor an item"
 SETTLE_TOTALS = "Use --totals drop if it is one, or --totals keep if it is data."
 
 
