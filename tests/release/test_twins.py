@@ -204,7 +204,10 @@ def pairs_frame(baskets):
 
 def cells_frame(baskets):
     """Padded to the longest basket."""
-    frame = pd.DataFrame(baskets).add_prefix("item ")
+    width = max(map(len, baskets))
+    frame = pd.DataFrame([[*basket, *[None] * (width - len(basket))] for basket in baskets]).add_prefix(
+        "item "
+    )
     return frame.set_axis([f"T{at + 1}" for at in frame.index]).rename_axis("k")
 
 
