@@ -63,6 +63,9 @@ class Demands:
             else:
                 yield from (flag_of[name],) if value is True else (flag_of[name], value)
 
+    def copy(self) -> "Demands":
+        return Demands(self.problem, dict(self.settings), dict(self.limits))
+
     def mend(self, check: str, evaluation: Evaluation) -> None:
         """Asks for what this release lacks to pass the check."""
         if check == "file":

@@ -27,8 +27,10 @@ SHARE_KEPT_FOR_ADVICE = 0.15
 """Of the time limit. A search that ends sooner leaves more."""
 MOST_SHARE, MOST_SECONDS = 0.5, 12.0
 WORK_LIMITS = (0.3, 2.0)
-"""The second is for a problem that has no answer within the first."""
+"""The second is for a problem that has no answer within the first, or only one that may be too costly."""
 ROUNDS = 5
+MOST_SIMILAR = 100
+"""To hide more patterns than this beside the user's own would be poor advice, and slow to solve."""
 MOST_ROWS_UNASKED = 500_000
 """Each attempt mines, draws and verifies again. On more rows that takes over half as long as the run."""
 AIMS = ("association", "groups", "size", "file")
@@ -68,6 +70,7 @@ def with_advice(
     for aims in _sets_of_aims(passed, failed):
         if not search.best or len(search.best.passes) < len({*aims, *passed}):
             search.pursue(aims)
+    search.cheapen()
     spent = time.monotonic() - began
     times = {**result.seconds, "advice": spent, "total": result.seconds["total"] + spent}
     return replace(result, advice=search.best, why_no_advice=search.obstacle(failed), seconds=times)
@@ -101,15 +104,18 @@ class _Search:
         self._is_refuted = self._ran_out = False
         """Whether the last attempt was proved to have no answer; and whether any found none in time."""
         self.best: Advice | None = None
+        self._best_demands = Demands(result.problem)
 
     def pursue(self, aims: list[str]) -> None:
         """Solves, and adds limits against what is still wrong, until these checks pass."""
         problem, evaluation = self._result.problem, self._first
-        demands, tried, engaged = Demands(problem), dict[str, Any](), set[str]()
+        demands, engaged = Demands(problem), set[str]()
         if "size" in aims and problem.budget > problem.size // 4:
             demands.settings["max_removed"] = "25%"
         elif problem.default_budgets:
             demands.settings["max_removed"] = str(self._result.budget)
+        # The budget alone is worth an attempt only where the size is what fails.
+        tried = demands.arguments if "size" in self._passed or "size" not in aims else {}
         for _ in range(ROUNDS):
             if not (wrong := [name for name in aims if name not in _passed(evaluation)]):
                 return
@@ -123,6 +129,19 @@ class _Search:
             demands.settings["max_removed"] = NO_BUDGET
             engaged.update(["size"] if self._solve(demands) else [])
         self._pulling = [name for name in AIMS if name in engaged - {"file"}] or self._pulling
+
+    def cheapen(self) -> None:
+        """A short search can end far above the least cost, so the time left goes on a longer one."""
+        if not self.best or self.best.is_optimal or self._work_limit == WORK_LIMITS[-1]:
+            return
+        self._work_limit, demands, aims = WORK_LIMITS[-1], self._best_demands.copy(), self.best.passes
+        for _ in range(ROUNDS):
+            if not (found := self._solve(demands)):
+                return
+            if not (wrong := [name for name in aims if name not in _passed(found)]):
+                return
+            for name in wrong:
+                demands.mend(name, found)
 
     def obstacle(self, failed: list[str]) -> str:
         if self.best:
@@ -140,6 +159,8 @@ class _Search:
         self._is_refuted = False
         try:
             problem = demands.problem.replace(**demands.arguments)
+            if len(problem.sensitive) > len(demands.problem.sensitive) + MOST_SIMILAR:
+                return None
             while not self._deadline.passed:
                 options = replace(self._options, solver="auto").limited_to(self._work_limit)
                 session = Session(problem, options, self._deadline, self._listener and self._report)
@@ -161,9 +182,9 @@ class _Search:
 
     def _consider(self, evaluation: Evaluation, is_optimal: bool, demands: Demands) -> None:
         passes = _passed(evaluation)
-        is_better = set(passes) > set(self._passed) and len(passes) > len(
-            self.best.passes if self.best else ()
-        )
+        is_better = set(passes) > set(self._passed)
+        if self.best:
+            is_better &= (len(passes), -evaluation.cost) > (len(self.best.passes), -self.best.cost)
         if is_better and _emptied(evaluation) <= _emptied(self._first):
             options: dict[str, Any] = {} if self._options.solver == "auto" else {"solver": "auto"}
             options["work_limit"] = self._work_limit
@@ -172,7 +193,7 @@ class _Search:
                 for name, value in options.items()
                 for word in (f"--{name.replace('_', '-')}", str(value))
             )
-            flags = (*demands.flags, *words)
+            flags, self._best_demands = (*demands.flags, *words), demands.copy()
             self.best = Advice(
                 flags,
                 evaluation.cost,

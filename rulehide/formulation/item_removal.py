@@ -62,13 +62,18 @@ class ItemRemoval(_Takings, Edit):
         table, self._span = self.table, self.table.used_items
         lengths = table.holdings.sizes[table.distinct_of_row]
         self.sensitive = [tuple(sorted(rule.body + rule.head)) for rule in map(table.code, problem.sensitive)]
-        keys = np.zeros(0, dtype=np.int64)
+        parts, listed = [np.zeros(0, dtype=np.int64)], 0
         for items in self.sensitive:
             rows = np.flatnonzero(table.matching(items)[table.distinct_of_row] & self._free & (lengths > 1))
-            keys = np.append(keys, np.add.outer(rows * self._span, items))
-            if len(keys) > MAX_CUTS and len(keys := np.unique(keys)) > MAX_CUTS // 2:
-                raise InputError(f"More than {MAX_CUTS // 2:,} items could be removed, which is the limit.")
-        self._keys = np.unique(keys)
+            parts.append(np.add.outer(rows * self._span, items).ravel())
+            listed += len(parts[-1])
+            if listed > MAX_CUTS:
+                parts = [np.unique(np.concatenate(parts))]
+                if (listed := len(parts[0])) > MAX_CUTS // 2:
+                    raise InputError(
+                        f"More than {MAX_CUTS // 2:,} items could be removed, which is the limit."
+                    )
+        self._keys = np.unique(np.concatenate(parts))
         self.positions, self.items = np.divmod(self._keys, self._span)
         """Each cut's transaction, as a place in D, and its item."""
         self.scope, starts, self.owners = np.unique(self.positions, return_index=True, return_inverse=True)
