@@ -127,7 +127,8 @@ class _Search:
             evaluation, tried = found, demands.arguments
         if self._is_refuted and "size" in aims:
             demands.settings["max_removed"] = NO_BUDGET
-            engaged.update(["size"] if self._solve(demands) else [])
+            if self._solve(demands, may_advise=False):
+                engaged.add("size")
         self._pulling = [name for name in AIMS if name in engaged - {"file"}] or self._pulling
 
     def cheapen(self) -> None:
@@ -154,7 +155,7 @@ class _Search:
             )
         return f"No flags were found that pass {' or '.join(failed)}, given the other requirements."
 
-    def _solve(self, demands: Demands) -> Evaluation | None:
+    def _solve(self, demands: Demands, may_advise: bool = True) -> Evaluation | None:
         """None if there is no answer, or if the clock had a part in it."""
         self._is_refuted = False
         try:
@@ -167,7 +168,8 @@ class _Search:
                 result = find_optimum(session, self._initial, True, False, may_give_up=True)
                 _log.info("advice: %s gives %s", list(demands.flags), result and result.status)
                 if result and result.evaluation and session.is_repeatable:
-                    self._consider(result.evaluation, result.status == "optimal", demands)
+                    if may_advise:
+                        self._consider(result.evaluation, result.status == "optimal", demands)
                     return result.evaluation
                 self._is_refuted = not session.cut_short
                 if self._is_refuted:
