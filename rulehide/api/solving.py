@@ -30,6 +30,7 @@ from rulehide.goals.optimum import find_fewest_rows, find_optimum, judge_claim
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 from rulehide.search.workers import CtrlC
+from rulehide.verifier.groups import seconds_to_compare
 
 
 def solve(
@@ -88,7 +89,7 @@ def solve(
     could_advise = tie_break and goal == "cost" and not cross_check and resume is None and can_advise(options)
     is_wanted = problem.table.rows <= MOST_ROWS_UNASKED if advice is None else read_truth("advice", advice)
     advises = could_advise and is_wanted
-    spare = seconds_to_advise(limit) if advises else 0.0
+    spare = max(seconds_to_advise(limit) if advises else 0.0, seconds_to_compare(problem.table))
     how = initial, tie_break, cross_check
     with _ended_by_ctrl_c(limit, on_progress) as listener:
 

@@ -29,6 +29,7 @@ MOST_CLASSES = 100
 """The commonest have their rates compared."""
 FITTING_ROUNDS = 10
 CELLS_AT_ONCE = 2**21
+SECONDS_PER_DISTINCT_ROW = 4e-6
 
 
 class _Side(NamedTuple):
@@ -46,6 +47,11 @@ class _Counts(NamedTuple):
     before: Any
     after: Any
     even: Any
+
+
+def seconds_to_compare(table: Data) -> float:
+    """An estimate of the time that `group_moves` takes, which a search leaves for it."""
+    return SECONDS_PER_DISTINCT_ROW * len(table.counts)
 
 
 def group_moves(problem: Problem, released: Census, hidden: Sequence[RuleChange]) -> GroupMoves:
