@@ -46,7 +46,7 @@ def seconds_to_advise(limit: Deadline) -> float:
 
 def without_advice(result: Result) -> Result:
     """For data too large to seek it unasked."""
-    if all(check.passed for check in result.checks or () if check.name in AIMS):
+    if result.evaluation is None or not _failed(AIMS, result.evaluation):
         return result
     why = f"On over {MOST_ROWS_UNASKED:,} rows, flags that pass more checks are sought only with --advice."
     return replace(result, why_no_advice=why)
@@ -62,7 +62,7 @@ def with_advice(
     if result.evaluation is None or deadline.interrupted:
         return result
     began, passed = time.monotonic(), _passed(result.evaluation)
-    if not (failed := [name for name in AIMS if name not in passed]):
+    if not (failed := _failed(AIMS, result.evaluation)):
         return result
     # The user's run must reach the same point within the same limit, whatever it keeps for its own advice.
     seconds = min(MOST_SECONDS, MOST_SHARE * (deadline.remaining + result.seconds["total"]))
@@ -78,6 +78,11 @@ def with_advice(
 
 def _passed(evaluation: Evaluation) -> tuple[str, ...]:
     return tuple(check.name for check in evaluation.checks if check.passed)
+
+
+def _failed(names: Iterable[str], evaluation: Evaluation) -> list[str]:
+    passed = _passed(evaluation)
+    return [name for name in names if name not in passed]
 
 
 def _sets_of_aims(passed: tuple[str, ...], failed: list[str]) -> Iterator[list[str]]:
@@ -110,6 +115,7 @@ class _Search:
         """Solves, and adds limits against what is still wrong, until these checks pass."""
         problem, evaluation = self._result.problem, self._first
         demands, engaged = Demands(problem), set[str]()
+        self._is_refuted = False
         if "size" in aims and problem.budget > problem.size // 4:
             demands.settings["max_removed"] = "25%"
         elif problem.default_budgets:
@@ -117,7 +123,7 @@ class _Search:
         # The budget alone is worth an attempt only where the size is what fails.
         tried = demands.arguments if "size" in self._passed or "size" not in aims else {}
         for _ in range(ROUNDS):
-            if not (wrong := [name for name in aims if name not in _passed(evaluation)]):
+            if not (wrong := _failed(aims, evaluation)):
                 return
             for name in wrong:
                 demands.mend(name, evaluation)
@@ -139,7 +145,7 @@ class _Search:
         for _ in range(ROUNDS):
             if not (found := self._solve(demands)):
                 return
-            if not (wrong := [name for name in aims if name not in _passed(found)]):
+            if not (wrong := _failed(aims, found)):
                 return
             for name in wrong:
                 demands.mend(name, found)

@@ -5,7 +5,6 @@ import numpy as np
 from rulehide.domain.arrays import Ints
 from rulehide.domain.deadline import Deadline
 from rulehide.domain.inequality import Inequality
-from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.model import Model
 
 ROUNDS = 30
@@ -15,13 +14,13 @@ MOST_CLAUSES = 300
 
 def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: Deadline) -> Ints | None:
     """Mends each broken required clause in turn. None if that fails, or passes the budget."""
-    problem, edit, removal = model.problem, model.edit, removal.copy()
-    required = [clause.alternatives for clause in model.clauses if clause.term == REQUIRED]
-    if problem.remove != "rows" or not problem.group_limits or len(required) > MOST_CLAUSES:
+    problem, edit = model.problem, model.edit
+    if problem.remove != "rows" or not problem.group_limits or len(model.required) > MOST_CLAUSES:
         return None
+    removal = removal.copy()
     for _ in range(ROUNDS):
         slack, is_met = edit.slack_after(removal), True
-        for alternatives in required:
+        for alternatives in model.required:
             deadline.check()
             if any(slack(way) >= 0 for way in alternatives):
                 continue
