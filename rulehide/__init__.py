@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rulehide.domain.version import __version__ as __version__
+from rulehide.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from rulehide.api import (
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
         verify,
         write_instance,
     )
-    from rulehide.domain.errors import InputError, InternalError, Stopped
-    from rulehide.domain.limits import Limit
-    from rulehide.domain.problem import Problem
-    from rulehide.domain.result import ClaimVerdict, Evaluation, Frontier, Result
-    from rulehide.domain.rule import AssociationRule, Itemset, Rule
+    from rulehide.base.errors import InputError, InternalError, Stopped
+    from rulehide.data.patterns import AssociationRule, Itemset, Rule
+    from rulehide.problem.limits import Limit
+    from rulehide.problem.problem import Problem
+    from rulehide.problem.result import ClaimVerdict, Evaluation, Frontier, Result
     from rulehide.reconstruction import learn_rules, reconstruct
 
 __all__ = [
@@ -54,12 +54,12 @@ __all__ = [
 
 # Names are imported when first used, so that the command starts at once.
 _HOMES = {
-    **dict.fromkeys(("InputError", "InternalError", "Stopped"), "domain.errors"),
-    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "domain.result"),
+    **dict.fromkeys(("InputError", "InternalError", "Stopped"), "base.errors"),
+    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "problem.result"),
     **dict.fromkeys(("learn_rules", "reconstruct"), "reconstruction"),
-    "Limit": "domain.limits",
-    "Problem": "domain.problem",
-    **dict.fromkeys(("AssociationRule", "Itemset", "Rule"), "domain.rule"),
+    "Limit": "problem.limits",
+    "Problem": "problem.problem",
+    **dict.fromkeys(("AssociationRule", "Itemset", "Rule"), "data.patterns"),
 }
 
 

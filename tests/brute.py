@@ -8,7 +8,7 @@ from math import ceil, floor, inf
 
 import numpy as np
 
-from rulehide.domain.rule import AssociationRule, Itemset, Rule
+from rulehide.data.patterns import AssociationRule, Itemset, Rule
 
 
 def rows_of(table):

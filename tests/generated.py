@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import rulehide
-from rulehide.domain.arrays import Lists
+from rulehide.base.arrays import Lists
 from tests.conftest import ROOT
 
 ADULT = ROOT / "instances/bench/share-adult-s05-c50-k2-supporting.toml"

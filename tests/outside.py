@@ -5,7 +5,7 @@ from fractions import Fraction
 import pandas as pd
 from mlxtend.frequent_patterns import apriori
 
-from rulehide.domain.rule import Rule
+from rulehide.data.patterns import Rule
 
 
 def interesting_by_mlxtend(frame, class_column, share, confidence):

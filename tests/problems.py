@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from rulehide.domain.limits import Limit
-from rulehide.domain.problem import Problem
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.data.sheet import Column, Sheet
+from rulehide.problem.limits import Limit
+from rulehide.problem.problem import Problem
 from tests.brute import Definitions, records_of, rows_of
 
 MOST_REMOVABLE_ITEMS = 10

@@ -5,9 +5,9 @@ from importlib import import_module
 
 import pytest
 
+from rulehide.base.deadline import Deadline
 from rulehide.compiling import MODULES
 from rulehide.compiling.loading import wait_until_compiled
-from rulehide.domain.deadline import Deadline
 
 
 @pytest.fixture

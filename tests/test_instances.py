@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import rulehide
-from rulehide.formats.solution import read_solution
-from tests.certificates.files import load, save
+from rulehide.files.solution import read_solution
+from tests.checker.files import load, save
 from tests.conftest import ROOT, SHARED
 
 FOLDER = ROOT / "instances"

@@ -10,11 +10,13 @@ from graphlib import TopologicalSorter
 from tests.conftest import ROOT
 
 SOLVERS = {"highspy", "ortools", "pulp", "pysat", "scipy"}
+# The packages that state a problem. The verifier and the checker share nothing else with the search.
+VOCABULARY = {"base", "data", "notation", "problem"}
 # The exceptions to the layers: showing, checking and writing a result, and mining what hide_similar adds.
 LATE_IMPORTS = {
-    ("rulehide.domain.result", "rulehide.reports.methods"),
-    ("rulehide.domain.result", "rulehide.reports.checks"),
-    ("rulehide.domain.problem", "rulehide.mining.similar"),
+    ("rulehide.problem.result", "rulehide.reports.methods"),
+    ("rulehide.problem.result", "rulehide.reports.checks"),
+    ("rulehide.problem.problem", "rulehide.mining.similar"),
 }
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -60,9 +62,9 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_the_verifier_and_the_checker_stand_alone():
-    for package in ("domain", "verifier", "checker"):
+    for package in (*VOCABULARY, "verifier", "checker"):
         own, outside = imports_of(package)
-        assert own <= {"domain"}
+        assert own <= VOCABULARY
         assert not outside & SOLVERS
 
 
@@ -80,8 +82,7 @@ def test_verifying_does_not_run_the_late_import():
         "Verifier(paper_problem('A1=0 -> C=1', max_drift=0.1)).evaluate([4]).value_changes"
     )
     assert {name for name in loaded if name.startswith("rulehide.")} == {
-        "rulehide.domain",
-        "rulehide.verifier",
+        f"rulehide.{package}" for package in (*VOCABULARY, "verifier")
     }
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from rulehide.domain.limits import LIMIT_KEYS
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Excess, RuleChange
-from rulehide.domain.result import Evaluation
-from rulehide.domain.settings import SETTINGS
+from rulehide.base.settings import SETTINGS
+from rulehide.problem.limits import LIMIT_KEYS
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Excess, RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.release.contents import Release
 from rulehide.reports.recipient import LEAST_TELLING_LIFT, lift_fault
 from rulehide.reports.text import exact_percent, round_share

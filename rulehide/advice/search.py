@@ -11,13 +11,13 @@ from dataclasses import replace
 from typing import Any
 
 from rulehide.advice.demands import Demands
-from rulehide.domain.choices import OWN_SOLVERS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.records import Advice, Progress
-from rulehide.domain.result import Evaluation, Result
-from rulehide.domain.thresholds import NO_BUDGET
+from rulehide.base.choices import OWN_SOLVERS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import NO_BUDGET
 from rulehide.goals.optimum import find_optimum
+from rulehide.problem.records import Advice, Progress
+from rulehide.problem.result import Evaluation, Result
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 

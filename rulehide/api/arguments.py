@@ -2,9 +2,9 @@
 
 import numbers
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.problem.problem import Problem
 
 
 def limited(time_limit: float | None, deadline: Deadline | None) -> Deadline:

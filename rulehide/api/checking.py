@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rulehide.api.arguments import limited, require_problem
-from rulehide.api.claims import false_claims, within_max_cost
 from rulehide.api.solving import require_certifiable_goal, solve
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, InternalError, Stopped
-from rulehide.domain.problem import Problem
-from rulehide.domain.python_forms import as_sheet
-from rulehide.domain.records import CertifiedBound, Goal
-from rulehide.domain.result import Evaluation, Result
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.thresholds import plain
-from rulehide.formats.atomic import PathLike, check_writable
-from rulehide.formats.removals import removed_pairs
-from rulehide.formats.solution import StoredSolution, read_solution, solution_json, stored_solution
+from rulehide.base.atomic import PathLike, check_writable
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, InternalError, Stopped
+from rulehide.base.thresholds import plain
+from rulehide.data.python_forms import as_sheet
+from rulehide.data.sheet import Sheet
+from rulehide.files.removals import removed_pairs
+from rulehide.files.solution import StoredSolution, read_solution, solution_json, stored_solution
+from rulehide.goals.claims import false_claims, within_max_cost
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import CertifiedBound, Goal
+from rulehide.problem.result import Evaluation, Result
 from rulehide.release.contents import plan_for
 from rulehide.verifier import Verifier
 

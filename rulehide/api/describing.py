@@ -7,18 +7,18 @@ from functools import cache
 from typing import Any
 
 from rulehide.api.arguments import limited
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, nearest
-from rulehide.domain.pattern_text import matched_items
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import MinedRules
-from rulehide.domain.rule import CodedPattern, Counts, MinedRule
-from rulehide.domain.rule_words import Items, Words
-from rulehide.domain.sheet import cell_text
-from rulehide.domain.sources import Dataset, Source
-from rulehide.domain.table import Table
-from rulehide.domain.transactions import Transactions
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, nearest
+from rulehide.data.patterns import CodedPattern, Counts, MinedRule
+from rulehide.data.sheet import cell_text
+from rulehide.data.table import Table
+from rulehide.data.transactions import Transactions
 from rulehide.mining import mine_patterns
+from rulehide.notation.pattern_text import matched_items
+from rulehide.notation.words import Items, Words
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import MinedRules
+from rulehide.problem.sources import Dataset, Source
 from rulehide.search.options import default_threads
 
 

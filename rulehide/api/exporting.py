@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from rulehide.api.arguments import limited, require_problem
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.problem import Problem
-from rulehide.formats.atomic import PathLike, check_writable
+from rulehide.base.atomic import PathLike, check_writable
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
+from rulehide.problem.problem import Problem
 from rulehide.search.options import Options
 
 SECONDS_TO_REDUCE = 60.0
@@ -30,8 +30,8 @@ def export(
     With `reduced`, it searches first, and writes the compact relaxation that the search ended with. The time
     limit is then 60 s unless one is given. Raises Stopped, and writes nothing, when time runs out.
     """
-    from rulehide.formats.model import PROGRAM_FORMATS, write_program
-    from rulehide.formats.resolved import write_resolved
+    from rulehide.files.resolved import write_resolved
+    from rulehide.formulation.export import PROGRAM_FORMATS, write_program
 
     require_problem(problem)
     check_writable(path)
@@ -51,7 +51,7 @@ def export(
 
 
 def _export_reduced(problem: Problem, path: PathLike, options: Options, limit: Deadline) -> None:
-    from rulehide.formats.model import write_reduced_program
+    from rulehide.formulation.export import write_reduced_program
     from rulehide.search.session import Session
 
     searching = limit.within(max(limit.remaining / 2, limit.remaining - SECONDS_TO_WRITE))

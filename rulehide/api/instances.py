@@ -9,15 +9,15 @@ from typing import Any
 import tomli_w
 
 from rulehide.api.arguments import require_problem
-from rulehide.domain.errors import InputError
-from rulehide.domain.literals import literal
-from rulehide.domain.problem import Problem
-from rulehide.domain.thresholds import MAX_DIGITS
+from rulehide.base.atomic import PathLike, atomic_path
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import MAX_DIGITS
+from rulehide.files.instance import load_settings
+from rulehide.files.instance_keys import instance_document
 from rulehide.files.starter import source_keys
-from rulehide.formats.atomic import PathLike, atomic_path
-from rulehide.formats.instance import load_settings
-from rulehide.formats.instance_keys import instance_document
 from rulehide.formats.table_format import Origin
+from rulehide.problem.literals import literal
+from rulehide.problem.problem import Problem
 from rulehide.release.writing import write_sheet
 from rulehide.reports.wording import errors_for_python
 

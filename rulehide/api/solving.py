@@ -15,18 +15,18 @@ from rulehide.advice.search import (
     without_advice,
 )
 from rulehide.api.arguments import limited, require_problem
-from rulehide.domain.choices import EXACT_SOLVERS, OWN_SOLVERS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import ClaimVerdict, Frontier, Result
-from rulehide.domain.thresholds import Number, read_truth, read_weight
-from rulehide.formats.atomic import PathLike, check_writable
-from rulehide.formats.removals import removed_pairs
+from rulehide.base.atomic import PathLike, check_writable
+from rulehide.base.choices import EXACT_SOLVERS, OWN_SOLVERS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import Number, read_truth, read_weight
+from rulehide.files.removals import removed_pairs
 from rulehide.goals.default_budget import within_budgets
 from rulehide.goals.frontier import find_frontier
 from rulehide.goals.hide_most import find_most_hidden
 from rulehide.goals.optimum import find_fewest_rows, find_optimum, judge_claim
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import ClaimVerdict, Frontier, Result
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 from rulehide.search.workers import CtrlC

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from importlib import import_module
 
+from rulehide.backends.program import Outcome, Program
 from rulehide.backends.run import Run
-from rulehide.domain.program import Outcome, Program
 
 __all__ = ["EXACT_BACKEND", "Run", "solve"]
 

@@ -14,9 +14,9 @@ import numpy as np
 from pulp import PULP_CBC_CMD
 
 from rulehide.backends.model_files import mps_lines
+from rulehide.backends.program import INFEASIBLE, Outcome, Program
 from rulehide.backends.run import POLL_SECONDS, Run, whole_bound
-from rulehide.domain.errors import InputError, InternalError
-from rulehide.domain.program import INFEASIBLE, Outcome, Program
+from rulehide.base.errors import InputError, InternalError
 
 SHARE_OF_TIME = 0.9
 """CBC is asked to stop early, since what it has found is lost when it has to be killed."""

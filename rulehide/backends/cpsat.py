@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
+from rulehide.backends.program import INFEASIBLE, Outcome, Program
 from rulehide.backends.run import Run, until_deadline, whole_bound
-from rulehide.domain.arrays import Floats
-from rulehide.domain.errors import InternalError
-from rulehide.domain.program import INFEASIBLE, Outcome, Program
+from rulehide.base.arrays import Floats
+from rulehide.base.errors import InternalError
 
 NODES_PER_DETERMINISTIC_SECOND = 1_000
 MAX_WORKERS = 32

@@ -7,9 +7,9 @@ from typing import Any
 import highspy
 import numpy as np
 
+from rulehide.backends.program import INFEASIBLE, Outcome, Program
 from rulehide.backends.run import Run, whole_bound
-from rulehide.domain.errors import InternalError
-from rulehide.domain.program import INFEASIBLE, Outcome, Program
+from rulehide.base.errors import InternalError
 
 Status = highspy.HighsModelStatus
 _STOPPED = (Status.kTimeLimit, Status.kInterrupt, Status.kSolutionLimit, Status.kIterationLimit)

@@ -6,7 +6,7 @@ from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNF
 
 from rulehide.backends.run import until_deadline
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 
 
 def cheapest_hitting_set(

@@ -10,9 +10,9 @@ from operator import add
 
 import numpy as np
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.program import Program
-from rulehide.domain.thresholds import plain
+from rulehide.backends.program import Program
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import plain
 
 TERMS_PER_LINE = 6
 """Some readers refuse a line of more than 255 characters."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from threading import Event, Thread
 from typing import TypeVar
 
-from rulehide.domain.arrays import Floats
-from rulehide.domain.deadline import Deadline
+from rulehide.base.arrays import Floats
+from rulehide.base.deadline import Deadline
 
 BOUND_MARGIN = 0.25
 """Far above any tolerance on a program that suits floats, and well below the objective's step of 1."""

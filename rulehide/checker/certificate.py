@@ -7,10 +7,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulehide.domain.data import Data
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.errors import InputError
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern
+from rulehide.problem.problem import Problem
 
 FORMAT = "rulehide-certificate"
 VERSION = 4

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from rulehide.base.arrays import Bools, Ints, Lists, ranges
+from rulehide.base.deadline import Deadline
 from rulehide.checker.certificate import Atom
-from rulehide.domain.arrays import Bools, Ints, Lists, ranges
-from rulehide.domain.data import Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.transactions import Transactions
+from rulehide.data.data import Data
+from rulehide.data.transactions import Transactions
+from rulehide.problem.problem import Problem
 
 CACHED_CELLS = 2**26
 MAX_CHOICES = 2**22

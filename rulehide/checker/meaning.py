@@ -5,15 +5,15 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import Threshold
 from rulehide.checker.certificate import Atom, Rejected
 from rulehide.checker.edits import holders, union
-from rulehide.domain.data import Data
-from rulehide.domain.errors import InputError
-from rulehide.domain.limits import GroupLimit
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import Threshold
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern
+from rulehide.data.table import Table
+from rulehide.problem.limits import GroupLimit
+from rulehide.problem.problem import Problem
 
 COVERED = (
     "min_support min_confidence support_of max_length sensitive scope max_removed lost_weight ghost_weight "

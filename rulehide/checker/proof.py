@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.checker.certificate import Certificate, Rejected, Step, read_certificate
 from rulehide.checker.edits import ItemRemovals, RowRemovals, Sum, TooManyChoices, union, visits
 from rulehide.checker.meaning import Linear, Meaning, Statement, require_covered
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import CertifiedBound
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import CertifiedBound
 
 MAX_WORK = 2 * 10**11
 """In visits to a distinct row. Other work is counted as the visits that take about as long."""

@@ -11,10 +11,10 @@ from importlib import import_module
 from typing import NoReturn
 
 from rulehide import __version__
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, InternalError, Stopped, nearest
 from rulehide.cli.interrupts import interrupted_by_signals
 from rulehide.cli.output import Exit, complain, flush, logging_shown, reopen_closed_streams
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, InternalError, Stopped, nearest
 
 PURPOSE = "Hide sensitive rules and itemsets by removing rows or items, at proved least cost."
 COMMANDS = {

@@ -8,13 +8,13 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from rulehide.base.deadline import Deadline, Grace
+from rulehide.base.errors import Stopped
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.output import Exit, print_json, say, warn
-from rulehide.domain.deadline import Deadline, Grace
-from rulehide.domain.errors import Stopped
 
 if TYPE_CHECKING:
-    from rulehide.domain.result import Result
+    from rulehide.problem.result import Result
     from rulehide.reports.summary import Summary
 
 Written = list[tuple[str, str]]
@@ -30,7 +30,7 @@ EXIT_OF_STATUS = {
 
 
 def deliver_solution(args: Namespace, result: Result) -> Written:
-    from rulehide.formats.solution import write_solution
+    from rulehide.files.solution import write_solution
 
     if args.solution is None:
         return []

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 
 INSIST_AFTER_SECONDS = 3.0
 GRACE_SECONDS = 1.0

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.options import files_named_by_flags, settings_from
 from rulehide.cli.output import warn
 from rulehide.cli.progress import live_status
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from rulehide.domain.problem import Problem
+    from rulehide.problem.problem import Problem
 
 IMPORT_SECONDS = 0.5
 """About how much of the reading time goes on importing libraries, which writing does not repeat."""
@@ -77,7 +77,7 @@ def load(
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path]) -> None:
     """Every output can be written, and replaces neither an input nor another output."""
-    from rulehide.formats.atomic import check_writable
+    from rulehide.base.atomic import check_writable
 
     taken: dict[Path, str] = {}
     for flag, path in outputs.items():

@@ -10,9 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rulehide.cli.output import warn
-from rulehide.domain.errors import InputError
-from rulehide.domain.settings import (
+from rulehide.base.errors import InputError
+from rulehide.base.settings import (
     BINS,
     LIMITS,
     ROWS,
@@ -25,10 +24,11 @@ from rulehide.domain.settings import (
     Setting,
     settings_in,
 )
-from rulehide.domain.thresholds import read_whole
+from rulehide.base.thresholds import read_whole
+from rulehide.cli.output import warn
 
 if TYPE_CHECKING:
-    from rulehide.formats.instance import Settings
+    from rulehide.files.instance import Settings
 
 _TITLES = {
     "hiding": "hiding (flags override the instance file)",
@@ -88,8 +88,8 @@ def _declaration(setting: Setting) -> dict[str, Any]:
 
 def settings_from(args: Namespace) -> Settings:
     """The instance file or table that INPUT names, overridden by the flags."""
-    from rulehide.formats.instance import load_settings
-    from rulehide.formats.rule_files import read_rule_texts
+    from rulehide.files.instance import load_settings
+    from rulehide.files.rule_files import read_rule_texts
 
     flags, overrides = vars(args), {}
     for setting in SETTINGS:
@@ -118,7 +118,7 @@ def _names(text: str) -> list[str]:
 
 
 def _rows(text: str) -> list[int]:
-    from rulehide.formats.rule_files import read_row_numbers
+    from rulehide.files.rule_files import read_row_numbers
 
     if _ROW_LIST.fullmatch(text):
         return [read_whole("A row of --keep-rows", row, 1) for row in text.split(",")]

@@ -15,7 +15,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, TextIO
 
-from rulehide.domain.errors import InputError
+from rulehide.base.errors import InputError
 from rulehide.reports.text import visible
 
 _PLAIN_SIGNS = str.maketrans({"→": "->", "≥": ">=", "…": "..."})

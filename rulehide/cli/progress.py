@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO, cast
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.output import Screen
-from rulehide.domain.deadline import Deadline
 from rulehide.reports.text import number
 
 if TYPE_CHECKING:
-    from rulehide.domain.records import Progress
+    from rulehide.problem.records import Progress
 
 
 class Status:

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rulehide.domain.choices import SOLVERS
-from rulehide.domain.errors import nearest
+from rulehide.base.choices import SOLVERS
+from rulehide.base.errors import nearest
 
 DEFAULT_SECONDS = 60.0
 

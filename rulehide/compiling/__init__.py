@@ -25,7 +25,7 @@ WordCube = Annotated[NDArray[Any], np.uint64, 3]
 
 ONE = np.uint64(1)
 MODULES = (
-    "rulehide.search.cores.learning",
+    "rulehide.search.cores.cdcl",
     "rulehide.search.local.kernels",
     "rulehide.search.swap_kernels",
     "rulehide.mining.general_kernels",

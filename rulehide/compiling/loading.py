@@ -15,6 +15,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from llvmlite import binding as llvm
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InternalError
 from rulehide.compiling import Fields
 from rulehide.compiling.cache import Compiler, user_cache
 from rulehide.compiling.objects import (
@@ -25,8 +27,6 @@ from rulehide.compiling.objects import (
     read_object,
     target_machine,
 )
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InternalError
 
 POLL_SECONDS = 0.02
 

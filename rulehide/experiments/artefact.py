@@ -14,17 +14,17 @@ from typing import Any
 import tomli_w
 
 from rulehide import __version__
+from rulehide.base.atomic import atomic_path
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.base.settings import PROBLEM_SETTINGS
+from rulehide.base.thresholds import NO_BUDGET, plain
 from rulehide.checker import Rejected, check_certificate
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.settings import PROBLEM_SETTINGS
-from rulehide.domain.thresholds import NO_BUDGET, plain
 from rulehide.experiments.results import CLAIM
 from rulehide.experiments.scoring import Judge, Row, Submission, without_origin
 from rulehide.experiments.sources import Source, file_sha256
-from rulehide.formats.atomic import atomic_path
-from rulehide.formats.instance import Settings, load_settings
-from rulehide.formats.instance_keys import instance_document
+from rulehide.files.instance import Settings, load_settings
+from rulehide.files.instance_keys import instance_document
 
 PARTS = ("tables", "instances", "answers", "references", "methods")
 DISCLOSURE = "holds the unsanitized tables, dropped columns included, and gives away the sensitive rules."

@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
+from rulehide.base.atomic import PathLike
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.experiments.artefact import REFERENCE_COLUMNS, Artefact
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Row
 from rulehide.experiments.sources import file_sha256
 from rulehide.experiments.summaries import summary_texts
-from rulehide.formats.atomic import PathLike
 
 DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, zlib.error)
 """What reading a file that has been edited or cut short can raise."""

@@ -8,12 +8,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from rulehide.domain.data import Encoding
-from rulehide.domain.layouts import ITEM, encode_transactions, free_name, list_column
-from rulehide.domain.problem import Problem
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.transactions import Transactions
+from rulehide.data.data import Encoding
+from rulehide.data.layouts import ITEM, encode_transactions, free_name, list_column
+from rulehide.data.sheet import Sheet
+from rulehide.data.transactions import Transactions
 from rulehide.experiments.functions import Answer, Baskets
+from rulehide.problem.problem import Problem
 from rulehide.verifier.matching import encode_release, match_items, match_rows
 
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import cloudpickle
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, nearest, require_choice
-from rulehide.domain.result import Result
+from rulehide.base.atomic import PathLike
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, nearest, require_choice
 from rulehide.experiments.artefact import Artefact, write_bytes
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.methods import Contender, Methods, read_methods
@@ -27,9 +27,9 @@ from rulehide.experiments.scoring import REMOVALS, Judge, Row, Submission, kind_
 from rulehide.experiments.stopwatch import Finished, run_timed
 from rulehide.experiments.study import PLOT_FORMATS, SECONDS
 from rulehide.experiments.workers import Scored, Workforce, local_workers, require_process_groups
-from rulehide.formats.atomic import PathLike
-from rulehide.formats.instance import load_settings, read_instance
-from rulehide.formats.solution import read_solution, write_solution
+from rulehide.files.instance import load_settings, read_instance
+from rulehide.files.solution import read_solution, write_solution
+from rulehide.problem.result import Result
 
 PLACE = ("instance", "method", "time_limit", "tie_break")
 """The results hold one row for each combination of these."""

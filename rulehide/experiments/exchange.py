@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import rulehide
-from rulehide.domain.data import Data
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.thresholds import plain
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import plain
+from rulehide.data.data import Data
+from rulehide.data.sheet import Sheet
 from rulehide.experiments.functions import Answer, Baskets
 from rulehide.experiments.scoring import Submission
 from rulehide.experiments.stopwatch import Check, Finished, run_timed
-from rulehide.formats.rule_files import read_row_numbers
+from rulehide.files.rule_files import read_row_numbers
 from rulehide.formats.tables import read_sheet
 from rulehide.formats.text import read_text
+from rulehide.problem.problem import Problem
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 

@@ -15,13 +15,12 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import rulehide
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, require_choice
-from rulehide.domain.problem import Problem
-from rulehide.domain.settings import SETTINGS, TEXTS
-from rulehide.domain.sources import Dataset
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import read_whole
+from rulehide.base.atomic import PathLike
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, require_choice
+from rulehide.base.settings import SETTINGS, TEXTS
+from rulehide.base.thresholds import read_whole
+from rulehide.data.table import Table
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.functions import answer_of
@@ -29,10 +28,11 @@ from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, run_key
 from rulehide.experiments.scoring import Judge, Row, Submission, kind_columns, without_origin
 from rulehide.experiments.study import FIXED, LEARNER, PROBLEM, Grid, GridMethod, Study, choices, read_study
 from rulehide.experiments.workers import dask_workers, local_workers, require_process_groups
-from rulehide.formats.atomic import PathLike
-from rulehide.formats.instance import Settings, load_settings
-from rulehide.formats.rule_files import read_rule_texts
-from rulehide.formats.solution import solution_json
+from rulehide.files.instance import Settings, load_settings
+from rulehide.files.rule_files import read_rule_texts
+from rulehide.files.solution import solution_json
+from rulehide.problem.problem import Problem
+from rulehide.problem.sources import Dataset
 from rulehide.reconstruction import LEARNERS, METHODS, learn_rules, reconstruct
 
 MAX_RUNS = 100_000

@@ -18,11 +18,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.python_forms import are_baskets, as_sheet
-from rulehide.domain.sheet import Sheet, cell_text
-from rulehide.formats.instance import read_instance
+from rulehide.base.errors import InputError
+from rulehide.data.python_forms import are_baskets, as_sheet
+from rulehide.data.sheet import Sheet, cell_text
+from rulehide.files.instance import read_instance
+from rulehide.problem.problem import Problem
 
 Heuristic = Callable[[Problem], Any]
 """Returns the numbers of the rows to remove, the `removed_items`, edited data, or None."""

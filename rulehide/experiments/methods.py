@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from rulehide.domain.choices import BACKENDS, SOLVERS
-from rulehide.domain.errors import InputError, nearest
+from rulehide.base.choices import BACKENDS, SOLVERS
+from rulehide.base.errors import InputError, nearest
 from rulehide.experiments.exchange import FILES, OUTPUTS, PLACEHOLDER, Command
 from rulehide.experiments.functions import Heuristic, NamedFunction, describe
 from rulehide.experiments.sources import (

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.extras import import_extra
+from rulehide.base.atomic import atomic_path
+from rulehide.base.errors import InputError
+from rulehide.base.extras import import_extra
 from rulehide.experiments.scoring import Row
 from rulehide.experiments.summaries import Layout, frame_of, unit_of, varying
-from rulehide.formats.atomic import atomic_path
 from rulehide.reports.text import visible
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart; the markers serve in print.

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from rulehide.domain.errors import InputError
+from rulehide.base.errors import InputError
 from rulehide.experiments.scoring import REMOVALS, Row
 from rulehide.experiments.study import LEARNER, PROBLEM
 

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import rulehide
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, InternalError, Stopped
+from rulehide.base.atomic import check_writable
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, InternalError, Stopped
 from rulehide.experiments.artefact import Artefact, digest, write_bytes
 from rulehide.experiments.plots import draw_plots
 from rulehide.experiments.results import COLUMNS, compare, read_results
@@ -25,9 +26,8 @@ from rulehide.experiments.scoring import Judge, Row, Submission
 from rulehide.experiments.stopwatch import POLL_SECONDS
 from rulehide.experiments.summaries import summary_texts
 from rulehide.experiments.workers import Scored, Workforce
-from rulehide.formats.atomic import check_writable
-from rulehide.formats.solution import solution_json
-from rulehide.formats.spreadsheet import write_csv
+from rulehide.files.solution import solution_json
+from rulehide.files.spreadsheet import write_csv
 
 WORK_PER_SAVE = 20
 """The results are rewritten whole, so a long file is saved less often: in a twentieth of the time."""

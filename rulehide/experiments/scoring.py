@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import Evaluation
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.sources import Dataset
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import NO_BUDGET
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.base.thresholds import NO_BUDGET
+from rulehide.data.sheet import Sheet
+from rulehide.data.table import Table
 from rulehide.experiments.baskets import for_baskets, sheet_of, simplified
 from rulehide.experiments.functions import Answer, Baskets
-from rulehide.formats.removals import removed_pairs
+from rulehide.files.removals import removed_pairs
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import Evaluation
+from rulehide.problem.sources import Dataset
 from rulehide.reconstruction import Comparison, accuracy_of_release, compare_output
 from rulehide.verifier import Verifier
 

@@ -16,7 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulehide.domain.errors import InputError
+from rulehide.base.errors import InputError
 from rulehide.experiments.functions import is_local
 
 MAX_KEPT_BYTES = 50_000_000

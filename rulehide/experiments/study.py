@@ -8,9 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulehide.domain.choices import SOLVERS, WARM_STARTS
-from rulehide.domain.errors import InputError, nearest, require_choice
-from rulehide.domain.settings import (
+from rulehide.base.choices import SOLVERS, WARM_STARTS
+from rulehide.base.errors import InputError, nearest, require_choice
+from rulehide.base.settings import (
     PROBLEM_SETTINGS,
     SCOPES,
     TEXT,
@@ -25,7 +25,7 @@ from rulehide.experiments.exchange import Command
 from rulehide.experiments.functions import Heuristic
 from rulehide.experiments.methods import OWN_FORMS, own_method
 from rulehide.experiments.sources import Source, named_files
-from rulehide.formats.instance_keys import KEYS, checked_keys, read_toml
+from rulehide.files.instance_keys import KEYS, checked_keys, read_toml
 from rulehide.reconstruction import METHODS as RECONSTRUCTIONS
 
 MAX_SECONDS = 10_000_000

@@ -21,9 +21,9 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from rulehide import __version__
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.extras import import_extra
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
+from rulehide.base.extras import import_extra
 from rulehide.experiments.functions import describe
 from rulehide.experiments.scoring import Row, Submission
 from rulehide.experiments.stopwatch import POLL_SECONDS, signal_group

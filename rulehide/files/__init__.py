@@ -1,1 +1,1 @@
-"""Files of rulehide's own that need to know what a release would hold."""
+"""The files of rulehide itself: instances, solutions, lists of patterns and lists of removals."""

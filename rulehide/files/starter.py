@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.bins import binned, read_number
-from rulehide.domain.data import Data, Encoding
-from rulehide.domain.encoding import markers_of
-from rulehide.domain.errors import InputError
-from rulehide.domain.item_removal import kept_lines, rows_of_lines
-from rulehide.domain.settings import settings_in
-from rulehide.domain.sheet import Column, Sheet
-from rulehide.domain.totals import find_totals, lines_set_aside
-from rulehide.formats.atomic import PathLike
+from rulehide.base.arrays import Ints
+from rulehide.base.atomic import PathLike
+from rulehide.base.errors import InputError
+from rulehide.base.settings import settings_in
+from rulehide.data.bins import binned, read_number
+from rulehide.data.data import Data, Encoding
+from rulehide.data.encoding import markers_of
+from rulehide.data.item_removal import kept_lines, rows_of_lines
+from rulehide.data.sheet import Column, Sheet
+from rulehide.data.totals import find_totals, lines_set_aside
 from rulehide.formats.layout_guess import CLASS_NAME
 from rulehide.formats.table_format import Origin, ReadOptions
 from rulehide.release.hints import is_near_unique, is_numeric

@@ -1,1 +1,1 @@
-"""Users' files: tables, releases, instance files, rules, solutions and exported models."""
+"""Data files, one format to a file."""

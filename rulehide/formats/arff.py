@@ -13,10 +13,10 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.bins import as_numbers, read_number
-from rulehide.domain.errors import InputError
-from rulehide.domain.sheet import Column, Sheet, require_size
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError
+from rulehide.data.bins import as_numbers, read_number
+from rulehide.data.sheet import Column, Sheet, require_size
 from rulehide.formats.heading import given_names
 from rulehide.formats.table_format import (
     Cells,

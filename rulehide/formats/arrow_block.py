@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
+from rulehide.base.arrays import Ints
 
 _IRREGULAR = re.compile('[\r\n]|\0 +"|\0\ufeff')
 

@@ -7,11 +7,11 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints, Lists
-from rulehide.domain.errors import InputError, nearest
-from rulehide.domain.layouts import ITEM, free_name, list_column
-from rulehide.domain.list_cells import is_bracketed
-from rulehide.domain.sheet import MAX_CELLS, Column, Sheet
+from rulehide.base.arrays import Ints, Lists
+from rulehide.base.errors import InputError, nearest
+from rulehide.data.layouts import ITEM, free_name, list_column
+from rulehide.data.list_cells import is_bracketed
+from rulehide.data.sheet import MAX_CELLS, Column, Sheet
 from rulehide.formats.delimited import (
     Record,
     SeparatedOrigin,

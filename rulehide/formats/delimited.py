@@ -13,9 +13,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.errors import InputError
-from rulehide.domain.sheet import Sheet, require_size
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError
+from rulehide.data.sheet import Sheet, require_size
 from rulehide.formats.arrow_block import read_block
 from rulehide.formats.heading import SAMPLE_ROWS, Heading, count_titles, read_heading, with_orange_lines
 from rulehide.formats.table_format import (

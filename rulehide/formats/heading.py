@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from rulehide.domain.bins import as_numbers
-from rulehide.domain.errors import InputError
-from rulehide.domain.layouts import free_name
-from rulehide.domain.sheet import Column, require_distinct_names
+from rulehide.base.errors import InputError
+from rulehide.data.bins import as_numbers
+from rulehide.data.layouts import free_name
+from rulehide.data.sheet import Column, require_distinct_names
 from rulehide.formats.table_format import ReadOptions
 
 SAMPLE_ROWS = 200

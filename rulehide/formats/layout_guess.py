@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.layouts import item_name, read_flag
-from rulehide.domain.list_cells import is_bracketed
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.base.errors import InputError
+from rulehide.data.layouts import item_name, read_flag
+from rulehide.data.list_cells import is_bracketed
+from rulehide.data.sheet import Column, Sheet
 from rulehide.formats.basket_lines import is_header, top_records
 from rulehide.formats.delimited import DELIMITED
 from rulehide.formats.heading import SAMPLE_ROWS, Rows

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from rulehide.domain.arrays import Lists
-from rulehide.domain.errors import InputError
-from rulehide.domain.sheet import MISSING, Column, Sheet, cell_text, require_size, text_column
+from rulehide.base.arrays import Lists
+from rulehide.base.errors import InputError
+from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, require_size, text_column
 from rulehide.formats.heading import given_names
 from rulehide.formats.table_format import Origin, Output, ReadOptions, TableFile, TableFormat, extension_of
 

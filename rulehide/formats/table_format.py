@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.data import Encoding
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.encoding import markers_of
-from rulehide.domain.item_removal import Edit
-from rulehide.domain.sheet import MAX_CELLS, Column, Sheet, require_size
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import markers_of
+from rulehide.data.item_removal import Edit
+from rulehide.data.sheet import MAX_CELLS, Column, Sheet, require_size
 from rulehide.formats.text import Text, decode
 
 CELLS_AT_ONCE = 200_000

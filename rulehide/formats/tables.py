@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import listed
-from rulehide.domain.errors import InputError, require_choice
-from rulehide.domain.settings import LAYOUTS
-from rulehide.domain.sheet import Sheet
+from rulehide.base.atomic import PathLike
+from rulehide.base.errors import InputError, require_choice
+from rulehide.base.settings import LAYOUTS
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import listed
+from rulehide.data.sheet import Sheet
 from rulehide.formats.arff import ARFF
-from rulehide.formats.atomic import PathLike
 from rulehide.formats.basket_lines import read_lines, require_no_header
 from rulehide.formats.delimited import DELIMITED
 from rulehide.formats.heading import SAMPLE_ROWS, Rows

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from rulehide.domain.errors import InputError
-from rulehide.formats.atomic import PathLike
+from rulehide.base.atomic import PathLike
+from rulehide.base.errors import InputError
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_PACKING = 200

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.errors import InputError, nearest
-from rulehide.domain.extras import import_extra
-from rulehide.domain.sheet import Column, Sheet, cell_text, require_size
-from rulehide.domain.totals import LAST_ROWS
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError, nearest
+from rulehide.base.extras import import_extra
+from rulehide.data.sheet import Column, Sheet, cell_text, require_size
+from rulehide.data.totals import LAST_ROWS
 from rulehide.formats.heading import SAMPLE_ROWS, Heading, count_titles, read_heading, with_orange_lines
 from rulehide.formats.table_format import (
     Origin,

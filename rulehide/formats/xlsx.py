@@ -24,9 +24,9 @@ from openpyxl.utils.cell import column_index_from_string, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, from_excel, from_ISO8601
 from openpyxl.xml import constants
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.sheet import cell_text
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError, Stopped
+from rulehide.data.sheet import cell_text
 from rulehide.formats.table_format import TableFile
 from rulehide.formats.xlsx_parts import last_other_row, totals_rows, transitional
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import NamedTuple
 
-from rulehide.domain.inequality import Inequality, small_ratio
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.thresholds import Threshold
+from rulehide.base.thresholds import Threshold
+from rulehide.data.patterns import CodedPattern
+from rulehide.problem.inequality import Inequality, small_ratio
+from rulehide.problem.problem import Problem
 
 REQUIRED = -1
 """The term of a clause that no payment excuses."""

@@ -14,13 +14,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints, Words
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern, Counts
+from rulehide.base.arrays import Floats, Ints, Words
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern, Counts
 from rulehide.mining.contents import Contents
 from rulehide.mining.row_sets import RowSets
+from rulehide.problem.inequality import Inequality
+from rulehide.problem.problem import Problem
 
 LOSES_SUPPORTER, LOSES_OPPONENT, GAINS_OPPONENT = range(3)
 """The sides of a pattern on which a cut or a column can be. The last is a supporter that loses the head."""

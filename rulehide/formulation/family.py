@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from fractions import Fraction
 from itertools import islice
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern, Counts
-from rulehide.domain.settings import CLASS_FAMILIES
+from rulehide.base.deadline import Deadline
+from rulehide.base.settings import CLASS_FAMILIES
+from rulehide.data.patterns import CodedPattern, Counts
 from rulehide.formulation.clauses import Alternatives, Clause, Facts
 from rulehide.mining.contents import Contents, Mined
 from rulehide.mining.families import FrequentMiner

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.rule import CodedPattern, Counts
-from rulehide.domain.table import Table
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern, Counts
+from rulehide.data.table import Table
 from rulehide.formulation.clauses import Clause
 from rulehide.formulation.family import Family, IsFree
 from rulehide.mining import mine_candidates
 from rulehide.mining.contents import Contents, Mined
 from rulehide.mining.general_releases import ReleaseMiner
 from rulehide.mining.trie import RuleTrie
+from rulehide.problem.inequality import Inequality
 
 SHORT_RULE = 5
 """Up to this many conditions, all of a rule's generalisations are written down at once."""

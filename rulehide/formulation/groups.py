@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
+from rulehide.base.arrays import Ints
 
 
 class Groups:

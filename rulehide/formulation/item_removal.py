@@ -10,16 +10,16 @@ from threading import Lock
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints, Lists, Words, ranges
-from rulehide.domain.data import Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, ProgramTooLarge
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.arrays import Floats, Ints, Lists, Words, ranges
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, ProgramTooLarge
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.edit import Columns, Edit, Effects, Variables, supporters_to_remove
 from rulehide.mining.contents import Contents
 from rulehide.mining.row_sets import RowSets
+from rulehide.problem.inequality import Inequality
+from rulehide.problem.problem import Problem
 
 MAX_COLUMNS = 1_000_000
 MAX_CUTS = 20_000_000

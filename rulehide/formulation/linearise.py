@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import MAX_NONZEROS, ProgramTooLarge
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.program import Program, Switch
-from rulehide.domain.rule import CodedPattern
+from rulehide.backends.program import Program, Switch
+from rulehide.base.arrays import Floats, Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import MAX_NONZEROS, ProgramTooLarge
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import REQUIRED, Clause, Core
 from rulehide.formulation.edit import GAINS_OPPONENT, LOSES_OPPONENT, LOSES_SUPPORTER
 from rulehide.formulation.model import Model
+from rulehide.problem.inequality import Inequality
 
 MAX_ALTERNATIVES = MAX_NONZEROS // 10
 

@@ -6,11 +6,10 @@ from collections.abc import Collection, Container, Iterable
 from hashlib import sha256
 from threading import RLock
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import REQUIRED, Alternatives, Clause, Core, Facts
 from rulehide.formulation.edit import Edit, SlackBounds
 from rulehide.formulation.family import Family, Itemsets
@@ -25,6 +24,7 @@ from rulehide.formulation.requirements import (
 from rulehide.formulation.row_removal import RowRemoval
 from rulehide.mining.contents import Contents, Mined
 from rulehide.mining.trie import RuleTrie
+from rulehide.problem.problem import Problem
 
 FAMILIES = {"general-rules": GeneralRules, "class-rules": Family, "itemsets": Itemsets, "rules": Family}
 EDITS: dict[str, type[RowRemoval | ItemRemoval]] = {"rows": RowRemoval, "items": ItemRemoval}

@@ -6,8 +6,8 @@ lower it as they go. The scope and `keep_rows` decide which cuts the edit has.
 
 from collections.abc import Iterator
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import Alternatives, Facts
 from rulehide.mining.contents import Contents
 from rulehide.mining.longer import exposed_additions, possible_additions

@@ -7,17 +7,17 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints, Lists, Words, ranges
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import ProgramTooLarge
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.arrays import Floats, Ints, Lists, Words, ranges
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import ProgramTooLarge
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.edit import Columns, Edit, Variables
 from rulehide.formulation.groups import Groups
 from rulehide.formulation.slack_bounds import QuotaBounds
 from rulehide.mining.contents import Contents
 from rulehide.mining.row_sets import RowSets
+from rulehide.problem.inequality import Inequality
+from rulehide.problem.problem import Problem
 
 MAX_ROW_VARIABLES = 2_000_000
 ROWS_PER_LINE = 16

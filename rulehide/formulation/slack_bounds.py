@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.rule import CodedPattern
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.edit import Edit, supporters_to_remove
+from rulehide.problem.inequality import Inequality
 
 MAX_QUOTAS = 8
 """Each quota gives a bound by itself, so the largest few are enough."""

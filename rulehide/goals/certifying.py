@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rulehide.base.atomic import atomic_path
+from rulehide.base.deadline import Deadline, Grace
+from rulehide.base.errors import InternalError, Stopped
 from rulehide.checker import Rejected, check_certificate
 from rulehide.checker.certificate import MAX_BYTES, Step
 from rulehide.checker.proof import too_large
-from rulehide.domain.deadline import Deadline, Grace
-from rulehide.domain.errors import InternalError, Stopped
-from rulehide.domain.records import CertifiedBound
-from rulehide.formats.atomic import atomic_path
+from rulehide.problem.records import CertifiedBound
 from rulehide.search.cores.hitting_proof import Conclusion, HittingProof
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.cores.proof_log import ProofLog, StoredProof, certificate_text, packed

@@ -9,16 +9,16 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Remedy
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.thresholds import plain
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
+from rulehide.base.thresholds import plain
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.model import Model
 from rulehide.goals.decision import Decision, decide, for_many_decisions
+from rulehide.problem.inequality import Inequality
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Remedy
 from rulehide.search.options import Options
 from rulehide.search.session import Session
 from rulehide.search.subsets import minimal_conflict

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from rulehide import backends
 from rulehide.backends import EXACT_BACKEND, Run
-from rulehide.domain.choices import BACKENDS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InternalError, ProgramTooLarge, Stopped
-from rulehide.domain.program import Program
+from rulehide.backends.program import Program
+from rulehide.base.choices import BACKENDS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
 from rulehide.search.cores.method import CoreMethod
+from rulehide.search.hitting_sets import payment_program
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
-from rulehide.search.payments import payment_program
 from rulehide.search.programs import ProgramMethod
 from rulehide.search.session import Session
 from rulehide.search.workers import Until

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import Enum, auto
 
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.session import Session
 from rulehide.search.workers import Until

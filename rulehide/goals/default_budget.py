@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import Result
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import Result
 
 Search = Callable[[Problem, bool], Result | None]
 """Solves a problem. If it is told that a larger budget can follow, it may give up, and return None."""

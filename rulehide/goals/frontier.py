@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.result import Frontier
+from rulehide.base.deadline import Deadline
 from rulehide.goals.results import (
     MAX_SHARE_TO_VERIFY,
     result_of,
     stop_reason_of,
     verify_extras,
 )
+from rulehide.problem.result import Frontier
 from rulehide.search.incumbents import Answer
 from rulehide.search.session import Session
 from rulehide.search.workers import Until

@@ -9,10 +9,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import Result
-from rulehide.domain.rule import MAX_RULES
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import MAX_RULES
 from rulehide.goals.cross_check import CrossCheckRecord
 from rulehide.goals.results import (
     before_cross_check,
@@ -22,6 +20,8 @@ from rulehide.goals.results import (
     result_of,
     status_of,
 )
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import Result
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 from rulehide.search.workers import Until

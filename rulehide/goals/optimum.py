@@ -7,8 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
-from rulehide.domain.errors import Stopped
-from rulehide.domain.result import ClaimVerdict, Result
+from rulehide.base.errors import Stopped
 from rulehide.goals.cross_check import CrossCheckRecord
 from rulehide.goals.decision import Decision, decide
 from rulehide.goals.results import (
@@ -20,6 +19,7 @@ from rulehide.goals.results import (
     status_of,
 )
 from rulehide.goals.trade_off import TradeOff, smaller_releases_of
+from rulehide.problem.result import ClaimVerdict, Result
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 

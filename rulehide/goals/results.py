@@ -8,12 +8,12 @@ from fractions import Fraction
 from functools import cache
 from importlib.metadata import version
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.records import Status, StopReason
-from rulehide.domain.result import Result
-from rulehide.domain.version import __version__
+from rulehide.base.deadline import Deadline
+from rulehide.base.version import __version__
 from rulehide.goals.conflict import ConflictSearch
 from rulehide.goals.cross_check import CrossCheckRecord
+from rulehide.problem.records import Status, StopReason
+from rulehide.problem.result import Result
 from rulehide.search.incumbents import Answer
 from rulehide.search.options import Options
 from rulehide.search.session import Session

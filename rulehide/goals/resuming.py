@@ -3,9 +3,9 @@
 import math
 from pathlib import Path
 
+from rulehide.base.errors import InputError
 from rulehide.checker import Rejected, check_certificate
 from rulehide.checker.certificate import read_certificate
-from rulehide.domain.errors import InputError
 from rulehide.formulation.clauses import Core
 from rulehide.search.cores.proof_log import StoredProof
 from rulehide.search.session import Session

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.records import SmallerRelease
+from rulehide.base.deadline import Deadline
 from rulehide.goals.results import SMALLER_RELEASES, is_large, verify_extras
+from rulehide.problem.records import SmallerRelease
 from rulehide.search.incumbents import Answer
 from rulehide.search.session import Session
 from rulehide.search.workers import Until

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.formulation.model import Model
 from rulehide.heuristics import bba, max_accuracy, max_min
 from rulehide.heuristics.baskets import Baskets, TooMuchWork
+from rulehide.problem.problem import Problem
 
 METHODS = {"max-accuracy": max_accuracy.hide, "max-min": max_min.hide, "bba": bba.hide}
 

@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.deadline import Deadline
+from rulehide.base.arrays import Bools, Ints
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.item_removal import ItemRemoval
 from rulehide.formulation.model import Model
 from rulehide.mining.trie import RuleTrie

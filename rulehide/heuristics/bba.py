@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints
+from rulehide.base.arrays import Floats, Ints
 from rulehide.heuristics.baskets import Baskets, Border, Itemset
 
 WEIGHT_STEP = 2.0**-20

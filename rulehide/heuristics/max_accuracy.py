@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from rulehide import backends
-from rulehide.domain.arrays import Ints, Lists
-from rulehide.domain.program import Program
+from rulehide.backends.program import Program
+from rulehide.base.arrays import Ints, Lists
 from rulehide.heuristics.baskets import Baskets, Itemset
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Floats, Ints, Words
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.arrays import Bools, Floats, Ints, Words
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW
 from rulehide.formulation.edit import LOSES_SUPPORTER, supporters_to_remove
 from rulehide.formulation.model import Model

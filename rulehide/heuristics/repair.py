@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.inequality import Inequality
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
+from rulehide.problem.inequality import Inequality
 
 ROUNDS = 30
 MOST_CLAUSES = 300

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints, Lists
-from rulehide.domain.data import Data
-from rulehide.domain.rule import CodedPattern, Counts
+from rulehide.base.arrays import Ints, Lists
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern, Counts
 
 
 class Contents(NamedTuple):

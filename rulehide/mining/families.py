@@ -3,12 +3,12 @@
 from contextlib import suppress
 from itertools import count
 
-from rulehide.domain.data import Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.rule import MAX_RULES, CodedPattern, Counts
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import Mining, least_fraction_from
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
+from rulehide.base.thresholds import Mining, least_fraction_from
+from rulehide.data.data import Data
+from rulehide.data.patterns import MAX_RULES, CodedPattern, Counts
+from rulehide.data.table import Table
 from rulehide.mining.contents import Contents, Mined
 from rulehide.mining.general import mine_general
 from rulehide.mining.itemsets import FrequentItemsets

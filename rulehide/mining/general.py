@@ -14,13 +14,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Words, ranges
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.rule import MAX_RULES, CodedPattern, Counts
-from rulehide.domain.sheet import MISSING
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import least_fraction_from
+from rulehide.base.arrays import Bools, Ints, Words, ranges
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
+from rulehide.base.thresholds import least_fraction_from
+from rulehide.data.patterns import MAX_RULES, CodedPattern, Counts
+from rulehide.data.sheet import MISSING
+from rulehide.data.table import Table
 from rulehide.mining.row_sets import RowSets
 from rulehide.mining.trie import RuleTrie
 

@@ -4,12 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import least_fraction_from
 from rulehide.compiling.loading import call, is_compiled
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern, Counts
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import least_fraction_from
+from rulehide.data.patterns import CodedPattern, Counts
+from rulehide.data.table import Table
 from rulehide.mining import general_kernels as kernels
 from rulehide.mining.contents import Mined
 from rulehide.mining.general import mine_general

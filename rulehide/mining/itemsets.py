@@ -9,11 +9,11 @@ from itertools import combinations, repeat
 
 import numpy as np
 
+from rulehide.base.arrays import Ints, Lists
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
 from rulehide.compiling.loading import call, is_compiled, wait_until_compiled
-from rulehide.domain.arrays import Ints, Lists
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.rule import MAX_RULES, CodedPattern, Counts
+from rulehide.data.patterns import MAX_RULES, CodedPattern, Counts
 from rulehide.mining import itemset_kernels as kernels
 from rulehide.mining.itemset_kernels import FOUND, NO_PARENT, PAUSED, TOO_MANY, WORK, Rows, Walk
 

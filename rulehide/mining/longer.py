@@ -4,12 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Lists
-from rulehide.domain.data import Attribute, Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import MAX_RULES, CodedPattern
-from rulehide.domain.sheet import MISSING
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Lists
+from rulehide.base.deadline import Deadline
+from rulehide.data.data import Attribute, Data
+from rulehide.data.patterns import MAX_RULES, CodedPattern
+from rulehide.data.sheet import MISSING
+from rulehide.data.table import Table
 from rulehide.mining.contents import Contents
 from rulehide.mining.general import mine_candidates, mine_general
 from rulehide.mining.itemsets import FrequentItemsets

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Words
-from rulehide.domain.data import Data
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Ints, Words
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern
+from rulehide.data.table import Table
 
 WORD_BITS = 64
 CACHE_BYTES = 2**26

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rulehide.domain.data import Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern, Counts
-from rulehide.domain.thresholds import Mining
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import Mining
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern, Counts
 from rulehide.mining.families import mine_patterns
 from rulehide.mining.row_sets import RowSets
 

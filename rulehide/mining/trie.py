@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rulehide.domain.rule import CodedPattern
+from rulehide.data.patterns import CodedPattern
 
 _MEMBER = -1
 """The key under which a node holds the rule that ends there. Its other keys are items."""

@@ -1,6 +1,6 @@
 """Hiding by rebuilding the table, after Katsarou, Gkoulalas-Divanis and Verykios."""
 
-from rulehide.domain.rule import ComparedRule
+from rulehide.data.patterns import ComparedRule
 from rulehide.reconstruction.result import Comparison, Reconstruction
 from rulehide.reconstruction.rule_list import RuleList, accuracy_of_release
 from rulehide.reconstruction.run import METHODS, compare_output, reconstruct

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.categories import without_unused_categories
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.data.categories import without_unused_categories
+from rulehide.data.table import Table
 from rulehide.reconstruction.groups import GENERATED, Batch
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from rulehide.domain.rule import CodedPattern, Rule
-from rulehide.domain.table import Table
+from rulehide.data.patterns import CodedPattern, Rule
+from rulehide.data.table import Table
 
 
 class ClassRule(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.data.table import Table
 
 
 class ValueCounters:

@@ -5,9 +5,9 @@ from random import Random
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.data.table import Table
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.editing import Editor, Held

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.data.table import Table
 
 Held = frozenset[int]
 """The items of a row that some sensitive rule names. No other item affects which edits are valid."""

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rulehide.domain.errors import InputError, nearest
-from rulehide.domain.problem import RuleLike
-from rulehide.domain.rule import Pattern
-from rulehide.domain.rule_arguments import listed_rules
-from rulehide.domain.rule_text import resolve_rule
-from rulehide.domain.table import Table
-from rulehide.formats.rule_files import read_rule_texts
+from rulehide.base.errors import InputError, nearest
+from rulehide.data.patterns import Pattern
+from rulehide.data.table import Table
+from rulehide.files.rule_files import read_rule_texts
 from rulehide.formats.text import read_text
+from rulehide.notation.arguments import listed_rules
+from rulehide.notation.rule_text import resolve_rule
+from rulehide.problem.problem import RuleLike
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.rule_list import RuleList
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Ints
+from rulehide.data.table import Table
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.rule_list import RuleList
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.drawing import Drawer
 from rulehide.reconstruction.generating import Generator

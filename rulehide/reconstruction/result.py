@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Drift
-from rulehide.domain.rule import ComparedRule, Counts, Pattern, Rule
-from rulehide.domain.sheet import Sheet
+from rulehide.data.patterns import ComparedRule, Counts, Pattern, Rule
+from rulehide.data.sheet import Sheet
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Drift
 from rulehide.reconstruction.assembly import Assembly
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.rule_list import RuleList, count_rule

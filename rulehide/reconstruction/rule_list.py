@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools
-from rulehide.domain.result import Evaluation
-from rulehide.domain.rule import Counts, MinedRule, Rule
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools
+from rulehide.data.patterns import Counts, MinedRule, Rule
+from rulehide.data.table import Table
+from rulehide.problem.result import Evaluation
 from rulehide.reconstruction.class_rule import ClassRule
 
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.encoding import encode
-from rulehide.domain.errors import InputError, InternalError, require_choice
-from rulehide.domain.problem import Problem, RuleLike
-from rulehide.domain.rule import Rule
-from rulehide.domain.rule_arguments import listed_rules
-from rulehide.domain.rule_text import resolve_rule
-from rulehide.domain.sheet import MISSING, Column, Sheet
-from rulehide.domain.table import Table
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, InternalError, require_choice
+from rulehide.data.encoding import encode
+from rulehide.data.patterns import Rule
+from rulehide.data.sheet import MISSING, Column, Sheet
+from rulehide.data.table import Table
+from rulehide.notation.arguments import listed_rules
+from rulehide.notation.rule_text import resolve_rule
+from rulehide.problem.problem import Problem, RuleLike
 from rulehide.reconstruction.assembly import Assembly
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.rebuilding import GENERATING_METHODS, rebuild

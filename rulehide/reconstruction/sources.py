@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulehide.domain.data import Encoding
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, nearest
-from rulehide.domain.problem import Problem, RuleLike
-from rulehide.domain.python_forms import are_baskets
-from rulehide.domain.rule import Pattern
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.sources import as_table
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import Number, Threshold, read_confidence, read_support, read_whole
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, nearest
+from rulehide.base.thresholds import Number, Threshold, read_confidence, read_support, read_whole
+from rulehide.data.data import Encoding
+from rulehide.data.patterns import Pattern
+from rulehide.data.python_forms import are_baskets
+from rulehide.data.sheet import Sheet
+from rulehide.data.table import Table
 from rulehide.mining import mine_general
+from rulehide.problem.problem import Problem, RuleLike
+from rulehide.problem.sources import as_table
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.given import given_rules
 from rulehide.reconstruction.ripper import learn_ripper

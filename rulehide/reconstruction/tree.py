@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import log2
 from typing import NamedTuple
 
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 
 MAX_TREE_SIZE = 200_000
 """The rules in play, summed over the nodes. A tree can be exponentially larger than its rule list."""

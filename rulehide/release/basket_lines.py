@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rulehide.domain.arrays import Lists
-from rulehide.domain.data import Encoding
-from rulehide.domain.errors import InputError
-from rulehide.domain.layouts import ITEM, free_name, mentions
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.base.arrays import Lists
+from rulehide.base.errors import InputError
+from rulehide.data.data import Encoding
+from rulehide.data.layouts import ITEM, free_name, mentions
+from rulehide.data.sheet import Column, Sheet
 from rulehide.formats.basket_lines import SPMF_LABEL, SPMF_MARKS, LinesOrigin, read_lines
 from rulehide.formats.delimited import DELIMITED, RawCells, release_separator, speller
 from rulehide.formats.parquet import PARQUET

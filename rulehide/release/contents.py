@@ -13,20 +13,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.bins import binned
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import markers_of
-from rulehide.domain.errors import InputError
-from rulehide.domain.item_removal import NO_PAIRS, Edit, edits, rows_of_lines
-from rulehide.domain.layouts import item_columns, item_name, mentions
-from rulehide.domain.result import Evaluation
-from rulehide.domain.sheet import MISSING, Column, Sheet
-from rulehide.domain.sources import Dataset
-from rulehide.domain.totals import blanked, lines_set_aside
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError
+from rulehide.data.bins import binned
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import markers_of
+from rulehide.data.item_removal import NO_PAIRS, Edit, edits, rows_of_lines
+from rulehide.data.layouts import item_columns, item_name, mentions
+from rulehide.data.sheet import MISSING, Column, Sheet
+from rulehide.data.totals import blanked, lines_set_aside
 from rulehide.formats.arff import ArffOrigin
 from rulehide.formats.basket_lines import LinesOrigin
 from rulehide.formats.table_format import in_order_met
+from rulehide.problem.result import Evaluation
+from rulehide.problem.sources import Dataset
 from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, NUMBERING, signs_of_items, signs_of_rows
 
 UNASKED = "neither the id nor an item"

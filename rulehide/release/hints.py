@@ -6,11 +6,11 @@ from string import ascii_letters
 
 import numpy as np
 
-from rulehide.domain.bins import read_number
-from rulehide.domain.data import Data, Encoding
-from rulehide.domain.encoding import markers_of
-from rulehide.domain.layouts import item_columns, mentions
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.data.bins import read_number
+from rulehide.data.data import Data, Encoding
+from rulehide.data.encoding import markers_of
+from rulehide.data.layouts import item_columns, mentions
+from rulehide.data.sheet import Column, Sheet
 from rulehide.formats.delimited import DelimitedOrigin
 from rulehide.formats.layout_guess import as_lines
 from rulehide.formats.tables import top_rows

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.errors import InputError
-from rulehide.domain.item_removal import pair_keys, rows_of_lines
-from rulehide.domain.layouts import item_columns, item_numbers, mentions
-from rulehide.domain.sheet import Column, Sheet
-from rulehide.domain.transactions import Transactions
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError
+from rulehide.data.item_removal import pair_keys, rows_of_lines
+from rulehide.data.layouts import item_columns, item_numbers, mentions
+from rulehide.data.sheet import Column, Sheet
+from rulehide.data.transactions import Transactions
 from rulehide.formats.table_format import (
     Output,
     TableFormat,

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rulehide.domain.bins import as_numbers
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import markers_of
-from rulehide.domain.sheet import Column, Sheet
-from rulehide.domain.sources import Dataset
-from rulehide.formats.atomic import PathLike
+from rulehide.base.atomic import PathLike
+from rulehide.data.bins import as_numbers
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import markers_of
+from rulehide.data.sheet import Column, Sheet
 from rulehide.formats.delimited import DELIMITED, DelimitedOrigin, release_separator
 from rulehide.formats.table_format import Origin, ReadOptions, extension_of
 from rulehide.formats.tables import read_with, release_format, with_roles
+from rulehide.problem.sources import Dataset
 from rulehide.release.basket_lines import keeps_lines, line_options
 from rulehide.release.contents import plan_for
 

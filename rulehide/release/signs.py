@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from rulehide.domain.arrays import Floats, Ints
-from rulehide.domain.bins import read_number
-from rulehide.domain.data import Data
-from rulehide.domain.item_removal import kept_lines, rows_of_lines
-from rulehide.domain.sheet import Column
+from rulehide.base.arrays import Floats, Ints
+from rulehide.data.bins import read_number
+from rulehide.data.data import Data
+from rulehide.data.item_removal import kept_lines, rows_of_lines
+from rulehide.data.sheet import Column
 
 FEWEST_IN_SEQUENCE = 5
 FEWEST_WITH_HOLES = 20

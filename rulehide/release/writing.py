@@ -11,18 +11,18 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rulehide.domain.bins import as_numbers
-from rulehide.domain.data import Encoding
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.item_removal import kept_lines
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.sources import Dataset
-from rulehide.domain.transactions import Transactions
-from rulehide.formats.atomic import PathLike, atomic_path, check_writable
+from rulehide.base.atomic import PathLike, atomic_path, check_writable
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.data.bins import as_numbers
+from rulehide.data.data import Encoding
+from rulehide.data.item_removal import kept_lines
+from rulehide.data.sheet import Sheet
+from rulehide.data.transactions import Transactions
 from rulehide.formats.table_format import Origin, Output, TableFile
 from rulehide.formats.tables import read_as, release_format
 from rulehide.formats.text import read_bytes
+from rulehide.problem.sources import Dataset
 from rulehide.release.basket_lines import in_form_for
 from rulehide.release.contents import Release, plan_for, require_settled
 from rulehide.release.read_back import require_same, require_same_baskets, require_storable

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rulehide.domain.records import Remedy
-from rulehide.domain.result import Evaluation, Result
+from rulehide.problem.records import Remedy
+from rulehide.problem.result import Evaluation, Result
 from rulehide.reports.checks import removes_much
 from rulehide.reports.text import counted, exact_percent, number, percent
 from rulehide.reports.vocabulary import vocabulary

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rulehide.domain.records import Proxy, RuleChange
-from rulehide.domain.result import Evaluation
-from rulehide.domain.rule import Counts
+from rulehide.data.patterns import Counts
+from rulehide.problem.records import Proxy, RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.reports.recipient import comes_back, proxies_of_hidden, proxy_text
 from rulehide.reports.text import exact_percent, lift_text, percent
 from rulehide.reports.vocabulary import vocabulary

@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
-from rulehide.domain.records import Check, Excess, GroupChange, RuleChange
-from rulehide.domain.result import Evaluation
+from rulehide.problem.records import Check, Excess, GroupChange, RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.release.contents import Release, Trace
 from rulehide.reports.damage import drift_text, edited_rows, points, rate_move
 from rulehide.reports.recipient import lift_fault, proxy_text

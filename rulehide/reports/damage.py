@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.records import Drift, ValueChange
-from rulehide.domain.result import Evaluation
+from rulehide.problem.records import Drift, ValueChange
+from rulehide.problem.result import Evaluation
 from rulehide.reports.text import counted, percent
 from rulehide.reports.vocabulary import vocabulary
 

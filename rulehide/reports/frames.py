@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from rulehide.domain.result import Evaluation, Frontier, Result
-from rulehide.domain.rule import MinedRule, Rule
+from rulehide.data.patterns import MinedRule, Rule
+from rulehide.problem.result import Evaluation, Frontier, Result
 from rulehide.reports.changes import sections
 from rulehide.reports.frontier import answers
 from rulehide.reports.vocabulary import vocabulary

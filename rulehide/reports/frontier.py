@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.extras import import_extra
-from rulehide.domain.result import Evaluation, Frontier, Result
-from rulehide.formats.atomic import PathLike, atomic_path
+from rulehide.base.atomic import PathLike, atomic_path
+from rulehide.base.errors import InputError
+from rulehide.base.extras import import_extra
+from rulehide.problem.result import Evaluation, Frontier, Result
 from rulehide.reports.damage import points
 from rulehide.reports.summary import STOPS, Summary
 from rulehide.reports.text import counted, number, percent

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rulehide.domain.version import __version__
-from rulehide.formats.atomic import atomic_path
+from rulehide.base.atomic import atomic_path
+from rulehide.base.version import __version__
 from rulehide.release.hints import table_hints
 from rulehide.reports.changes import confidence, hiding_threshold, sections
 from rulehide.reports.damage import (

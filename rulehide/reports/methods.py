@@ -1,11 +1,11 @@
-"""What the methods of results do. `domain.result` imports this module against the layers."""
+"""What the methods of results do. `problem.result` imports this module against the layers."""
 
 import warnings
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.result import Evaluation, Frontier
-from rulehide.formats.atomic import PathLike
-from rulehide.formats.solution import write_solution
+from rulehide.base.atomic import PathLike
+from rulehide.base.errors import InputError
+from rulehide.files.solution import write_solution
+from rulehide.problem.result import Evaluation, Frontier
 from rulehide.release import writing
 from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulehide.domain.result import ClaimVerdict, Evaluation, Frontier, Result
-from rulehide.domain.rule import MinedRule
+from rulehide.data.patterns import MinedRule
+from rulehide.problem.result import ClaimVerdict, Evaluation, Frontier, Result
 from rulehide.reports.changes import sections
 from rulehide.reports.damage import damaged_columns, item_losses
 from rulehide.reports.frontier import frontier_headings, frontier_rows, frontier_summary

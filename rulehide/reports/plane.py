@@ -7,10 +7,10 @@ import math
 from dataclasses import dataclass
 from itertools import product
 
-from rulehide.domain.records import RuleChange
-from rulehide.domain.result import Evaluation
-from rulehide.domain.rule import Counts
-from rulehide.domain.thresholds import MAX_EXPONENT, Threshold
+from rulehide.base.thresholds import MAX_EXPONENT, Threshold
+from rulehide.data.patterns import Counts
+from rulehide.problem.records import RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.reports.changes import Section, confidence
 from rulehide.reports.text import exact_percent, number
 from rulehide.reports.vocabulary import vocabulary

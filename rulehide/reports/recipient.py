@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from rulehide.domain.records import Proxy, RuleChange
-from rulehide.domain.result import Evaluation
-from rulehide.domain.rule import Pattern
+from rulehide.data.patterns import Pattern
+from rulehide.problem.records import Proxy, RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.reports.text import counted, exact_percent, percent, round_share
 from rulehide.reports.vocabulary import vocabulary
 

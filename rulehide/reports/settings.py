@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from rulehide.domain.literals import literal
-from rulehide.domain.problem import Problem
-from rulehide.domain.result import Result
-from rulehide.domain.settings import settings_in
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import Threshold, as_points
+from rulehide.base.settings import settings_in
+from rulehide.base.thresholds import Threshold, as_points
+from rulehide.data.table import Table
+from rulehide.problem.literals import literal
+from rulehide.problem.problem import Problem
+from rulehide.problem.result import Result
 from rulehide.reports.text import counted, exact_percent, number
 from rulehide.reports.vocabulary import Vocabulary, vocabulary
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import CertifiedBound, Check, StopReason
-from rulehide.domain.result import ClaimVerdict, Evaluation, Result
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import CertifiedBound, Check, StopReason
+from rulehide.problem.result import ClaimVerdict, Evaluation, Result
 from rulehide.release.hints import table_hints
 from rulehide.reports.advice import (
     advice_lines,

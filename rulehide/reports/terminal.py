@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
-from rulehide.domain.result import Frontier
+from rulehide.problem.result import Frontier
 from rulehide.reports.changes import Section, sections
 from rulehide.reports.damage import item_losses
 from rulehide.reports.frontier import frontier_headings, frontier_rows, frontier_summary

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from rulehide.domain.problem import Problem
+    from rulehide.problem.problem import Problem
 
 _OF_FAMILY = {
     "general-rules": ("rule", "general rule", "general", "condition"),

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rulehide.domain.errors import InputError
-from rulehide.domain.settings import SETTINGS, TRUTH
-from rulehide.domain.thresholds import NO_BUDGET
+from rulehide.base.errors import InputError
+from rulehide.base.settings import SETTINGS, TRUTH
+from rulehide.base.thresholds import NO_BUDGET
 
 _CALL_ARGUMENTS = ("data_dir", "max_cost", "time_limit")
 _SWITCHES = {

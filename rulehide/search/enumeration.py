@@ -5,11 +5,11 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.formulation.model import Model
-from rulehide.search.choosing import Trial, grow
+from rulehide.problem.problem import Problem
+from rulehide.search.hide_most import Trial, grow
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
 from rulehide.verifier.exhaustive import (

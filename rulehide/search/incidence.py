@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulehide.domain.arrays import Ints, Words
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern
+from rulehide.base.arrays import Ints, Words
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW
 from rulehide.formulation.edit import LOSES_SUPPORTER, Effects
 from rulehide.formulation.model import Model

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from threading import Event, Lock
 from typing import NamedTuple, Protocol
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InternalError
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InternalError
 
 
 @dataclass(frozen=True, eq=False)

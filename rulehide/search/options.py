@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from rulehide.domain.choices import HEURISTICS, SOLVERS, TECHNIQUES, WARM_STARTS
-from rulehide.domain.errors import InputError, require_choice
-from rulehide.domain.thresholds import read_whole
+from rulehide.base.choices import HEURISTICS, SOLVERS, TECHNIQUES, WARM_STARTS
+from rulehide.base.errors import InputError, require_choice
+from rulehide.base.thresholds import read_whole
 
 MAX_SEED = 2**31 - 2
 DEFAULT_MAX_THREADS = 8

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from rulehide.backends import EXACT_BACKEND
-from rulehide.domain.choices import BACKENDS
-from rulehide.domain.deadline import Deadline
+from rulehide.base.choices import BACKENDS
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
-from rulehide.search.choosing import local_search
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.enumeration import ExhaustiveMethod, NatwichaiMethod, enumerates
+from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Incumbents, Method
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options

@@ -12,15 +12,15 @@ from functools import partial
 
 from rulehide import backends
 from rulehide.backends import EXACT_BACKEND, Run
-from rulehide.domain.arrays import Floats
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InternalError, ProgramTooLarge, Stopped
-from rulehide.domain.program import Outcome
+from rulehide.backends.program import Outcome
+from rulehide.base.arrays import Floats
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped
 from rulehide.formulation.clauses import Clause
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
-from rulehide.search.choosing import local_search
 from rulehide.search.cores.method import CoreMethod
+from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Goal, Incumbents, PrivateBounds
 from rulehide.search.options import Options
 from rulehide.search.workers import Until, Work

@@ -10,18 +10,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.choices import OWN_SOLVERS
-from rulehide.domain.deadline import Deadline, Grace
-from rulehide.domain.errors import InternalError, ProgramTooLarge, Stopped, TooManyRules
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Progress
-from rulehide.domain.result import Evaluation
-from rulehide.domain.thresholds import plain
+from rulehide.base.arrays import Ints
+from rulehide.base.choices import OWN_SOLVERS
+from rulehide.base.deadline import Deadline, Grace
+from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped, TooManyRules
+from rulehide.base.thresholds import plain
 from rulehide.formulation.model import Model
 from rulehide.heuristics.baselines import require_suited
-from rulehide.search.choosing import local_search
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Progress
+from rulehide.problem.result import Evaluation
 from rulehide.search.cores.method import CoreMethod
+from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Answer, Incumbents, Method
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import WORK_PER_SECOND, Options

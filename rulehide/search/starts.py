@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from rulehide.domain.choices import BASELINES
-from rulehide.domain.deadline import Deadline
+from rulehide.base.choices import BASELINES
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.model import Model
 from rulehide.heuristics.baselines import baseline_removal, suits_baselines
 from rulehide.heuristics.removal import removal_by
 from rulehide.heuristics.repair import repaired
-from rulehide.search.choosing import grow
+from rulehide.search.hide_most import grow
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.portfolio import improves_answers

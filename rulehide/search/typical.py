@@ -9,14 +9,14 @@ from itertools import islice
 
 import numpy as np
 
+from rulehide.base.arrays import Ints, ranges
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import ProgramTooLarge
 from rulehide.compiling.loading import call, is_compiled, wait_until_compiled
-from rulehide.domain.arrays import Ints, ranges
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import ProgramTooLarge
-from rulehide.domain.inequality import Inequality
 from rulehide.formulation.clauses import REQUIRED, Alternatives
 from rulehide.formulation.edit import GAINS_OPPONENT, LOSES_OPPONENT, LOSES_SUPPORTER, Columns
 from rulehide.formulation.model import Model
+from rulehide.problem.inequality import Inequality
 from rulehide.search import swap_kernels
 from rulehide.search.incumbents import Answer
 

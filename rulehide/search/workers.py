@@ -10,8 +10,8 @@ from threading import Event, Thread, current_thread, main_thread
 from typing import ParamSpec
 from weakref import WeakSet
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import Stopped
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import Stopped
 
 TICK_SECONDS = 0.1
 SWITCH_SECONDS = 0.0005

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Lists, ranges
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import MAX_RULES, CodedPattern, Counts, Pattern
-from rulehide.domain.transactions import Transactions
+from rulehide.base.arrays import Bools, Ints, Lists, ranges
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
+from rulehide.data.patterns import MAX_RULES, CodedPattern, Counts, Pattern
+from rulehide.data.transactions import Transactions
+from rulehide.problem.problem import Problem
 from rulehide.verifier.rows import CACHED_BITS, as_set
 
 Items = tuple[int, ...]

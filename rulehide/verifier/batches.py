@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulehide.domain.arrays import Bools, Floats, Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import MAX_RULES, CodedPattern
-from rulehide.domain.thresholds import Threshold, least_fraction_from
+from rulehide.base.arrays import Bools, Floats, Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import Threshold, least_fraction_from
+from rulehide.data.patterns import MAX_RULES, CodedPattern
+from rulehide.problem.problem import Problem
 from rulehide.verifier.listing import CountedRule, RuleLister
 from rulehide.verifier.removals import Removals, TooManyRemovals, refuse_if_too_many
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.conditions import Conditions
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.limits import ResolvedLimit
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Drift, ValueChange
-from rulehide.domain.sources import Dataset
-from rulehide.domain.table import Table
-from rulehide.domain.thresholds import as_points
+from rulehide.base.arrays import Bools, Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import as_points
+from rulehide.data.table import Table
+from rulehide.notation.conditions import Conditions
+from rulehide.problem.limits import ResolvedLimit
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Drift, ValueChange
+from rulehide.problem.sources import Dataset
 from rulehide.verifier.rows import Rows
 
 

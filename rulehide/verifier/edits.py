@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Lists
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
-from rulehide.domain.transactions import Transactions
+from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.data.transactions import Transactions
+from rulehide.problem.problem import Problem
 
 
 def removable_items(problem: Problem, deadline: Deadline) -> Lists:

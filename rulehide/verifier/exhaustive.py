@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.problem.problem import Problem
 from rulehide.verifier.batches import Scorer
 from rulehide.verifier.listing import RuleLister
 from rulehide.verifier.removals import (

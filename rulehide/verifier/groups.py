@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Floats, Ints
-from rulehide.domain.data import Data
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Excess, GroupChange, GroupMoves, RuleChange
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Floats, Ints
+from rulehide.data.data import Data
+from rulehide.data.table import Table
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Excess, GroupChange, GroupMoves, RuleChange
 from rulehide.verifier.damage import Census
 
 FEWEST_ROWS = 20

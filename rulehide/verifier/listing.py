@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import CodedPattern
+from rulehide.data.table import Table
+from rulehide.problem.problem import Problem
 from rulehide.verifier.removals import Removals, TooManyRemovals
 
 TRIES_PER_RULE = 20

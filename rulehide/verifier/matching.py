@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Lists
-from rulehide.domain.bins import binned
-from rulehide.domain.encoding import encode, encode_without_class, markers_of, split_by
-from rulehide.domain.layouts import encode_transactions
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.sources import Dataset
-from rulehide.domain.table import Table
-from rulehide.domain.totals import blanked, lines_set_aside
-from rulehide.domain.transactions import Transactions
+from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.data.bins import binned
+from rulehide.data.encoding import encode, encode_without_class, markers_of, split_by
+from rulehide.data.layouts import encode_transactions
+from rulehide.data.sheet import Sheet
+from rulehide.data.table import Table
+from rulehide.data.totals import blanked, lines_set_aside
+from rulehide.data.transactions import Transactions
+from rulehide.problem.sources import Dataset
 from rulehide.verifier.edits import joined
 
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Proxy
-from rulehide.domain.rule import Counts, Pattern
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import Counts, Pattern
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Proxy
 from rulehide.verifier.recount import Recount, counts_of, recount_of
 
 PROXY_OVERLAP = Fraction(1, 2)

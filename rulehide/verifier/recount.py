@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, Protocol
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import Counts, Pattern
-from rulehide.domain.sources import Dataset
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.data.patterns import Counts, Pattern
+from rulehide.data.table import Table
+from rulehide.problem.problem import Problem
+from rulehide.problem.sources import Dataset
 from rulehide.verifier.basket_recount import BasketRecount
 from rulehide.verifier.table_recount import TableRecount
 

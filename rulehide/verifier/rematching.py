@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Lists
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
+from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.base.deadline import Deadline
+from rulehide.problem.problem import Problem
 from rulehide.verifier.damage import Census
 
 STEPS_WITHOUT_GAIN = 1_000

@@ -9,10 +9,10 @@ from itertools import combinations
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
+from rulehide.base.arrays import Bools, Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
+from rulehide.problem.problem import Problem
 from rulehide.verifier.edits import removable_items
 
 MAX_REMOVALS = 20_000_000

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Ints
+from rulehide.data.table import Table
 
 Condition = tuple[int, int]
 """An index in `table.columns`, and the index of a value."""

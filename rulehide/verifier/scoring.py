@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints, Lists
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InternalError
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import Reason, RuleChange
-from rulehide.domain.result import Evaluation
-from rulehide.domain.rule import Counts, Itemset, Pattern, RuleSet
-from rulehide.domain.sheet import Sheet
-from rulehide.domain.transactions import Transactions
+from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InternalError
+from rulehide.data.patterns import Counts, Itemset, Pattern, RuleSet
+from rulehide.data.sheet import Sheet
+from rulehide.data.transactions import Transactions
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import Reason, RuleChange
+from rulehide.problem.result import Evaluation
 from rulehide.verifier.damage import Census, Damage
 from rulehide.verifier.edits import are_listed, checked_pairs, removable_items, without_items
 from rulehide.verifier.groups import group_moves

@@ -11,12 +11,12 @@ from operator import and_
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import MAX_RULES, Counts, Pattern, Rule
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
+from rulehide.data.patterns import MAX_RULES, Counts, Pattern, Rule
+from rulehide.data.table import Table
+from rulehide.problem.problem import Problem
 from rulehide.verifier.rows import Condition, Rows
 
 RARE = 64

@@ -9,11 +9,11 @@ import pytest
 from rulehide import backends
 from rulehide.backends import Run, cbc
 from rulehide.backends.maxsat import cheapest_hitting_set
+from rulehide.backends.program import Program, Switch
 from rulehide.backends.run import whole_bound
-from rulehide.domain.choices import BACKENDS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.program import Program, Switch
+from rulehide.base.choices import BACKENDS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
 
 
 def needle(seed):

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import rulehide
+from rulehide.base.deadline import Deadline
 from rulehide.compiling import MODULES
 from rulehide.compiling.loading import wait_until_compiled
-from rulehide.domain.deadline import Deadline
 from tests.conftest import ROOT
 
 VOTING = ROOT / "instances/voting/share.toml"

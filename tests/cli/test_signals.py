@@ -14,9 +14,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.interrupts import interrupted_by_signals
 from rulehide.cli.progress import Status
-from rulehide.domain.deadline import Deadline
 from tests.conftest import ROOT
 
 pty = pytest.importorskip("pty", reason="signals and terminals need Linux or macOS")
@@ -113,7 +113,7 @@ def test_the_time_limit_leaves_the_best_answer(run, monkeypatch):
 
     monkeypatch.setattr(Status, "update", jump)
     monkeypatch.setattr(
-        "rulehide.domain.deadline.time", SimpleNamespace(monotonic=lambda: clock() + sum(skipped))
+        "rulehide.base.deadline.time", SimpleNamespace(monotonic=lambda: clock() + sum(skipped))
     )
     monkeypatch.setattr("rulehide.search.session.SECONDS_TO_VERIFY_LATE", 600)
     ran = run(f"solve {HARD} --solver cbc --time-limit 600 --solution out.json")

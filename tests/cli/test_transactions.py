@@ -5,7 +5,7 @@ import json
 import pytest
 
 import rulehide
-from rulehide.formats.solution import solution_json, stored_solution
+from rulehide.files.solution import solution_json, stored_solution
 from tests.cli.test_verify_claims import LISTED, forgeries
 
 BASKETS = "beer,nappies,milk\nbeer,nappies,milk\nbeer,nappies\nbeer,rye bread\nmilk,rye bread\nrye bread\n"

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 import rulehide
-from rulehide.api.claims import GIVEN, NEED_PROOF, UNCHECKED
-from rulehide.formats.solution import solution_json, stored_solution
+from rulehide.files.solution import solution_json, stored_solution
+from rulehide.goals.claims import GIVEN, NEED_PROOF, UNCHECKED
 from tests.conftest import ROOT
 from tests.problems import paper_problem
 

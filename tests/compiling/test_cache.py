@@ -12,10 +12,10 @@ import pytest
 from packaging.requirements import Requirement
 
 import rulehide
+from rulehide.base.deadline import Deadline
 from rulehide.compiling import cache, loading
 from rulehide.compiling.loading import call, is_compiled, wait_until_compiled
 from rulehide.compiling.objects import object_name, read_object, write_object
-from rulehide.domain.deadline import Deadline
 from tests.compiling import tiny
 from tests.conftest import ROOT
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
+from rulehide.base.deadline import Deadline
 from rulehide.compiling.loading import call
-from rulehide.domain.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.mining import general_releases as releases
 from rulehide.search.cores import oracle
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.local import moves
-from tests.certificates.files import certified
+from tests.checker.files import certified
 from tests.problems import KINDS, paper_problem
 from tests.search.test_local_search import wander
 from tests.stopping import patient  # noqa: F401

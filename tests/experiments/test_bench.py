@@ -15,8 +15,8 @@ import pytest
 
 import rulehide
 from rulehide import experiments
+from rulehide.base.errors import InputError, InternalError
 from rulehide.cli import main
-from rulehide.domain.errors import InputError, InternalError
 from rulehide.experiments import exchange, stopwatch
 from tests.experiments.conftest import RELEASED, eventually, pid_in, running
 from tests.problems import PAPER_INSTANCE
@@ -39,7 +39,7 @@ def pick(row, names):
 
 @pytest.fixture
 def stored(folder):
-    from rulehide.formats.solution import write_solution
+    from rulehide.files.solution import write_solution
 
     path = folder / "paper.solution.json"
     write_solution(rulehide.solve(rulehide.read_instance("paper.toml"), solver="exhaustive"), path)

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import rulehide
+from rulehide.base.deadline import Deadline
 from rulehide.cli import main
-from rulehide.domain.deadline import Deadline
 from rulehide.experiments import audit, run_experiment, workers
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.experiment import Plan
@@ -195,7 +195,7 @@ def test_the_total_time_limit_leaves_the_rest_pending(folder, monkeypatch):
     """The clock jumps to the limit once a run has finished, however long that takes."""
     finished = []
     clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 9999 * any(finished))
-    monkeypatch.setattr("rulehide.domain.deadline.time", clock)
+    monkeypatch.setattr("rulehide.base.deadline.time", clock)
     path = study(folder, 'methods = ["own.py:supporters", "own.py:hangs"]', "total_time_limit = 9999")
     outcome = run_experiment(path, workers=1, on_row=lambda row, *_: finished.append(row))
     assert ([row["status"] for row in outcome.rows], outcome.pending) == (["feasible"], 1)

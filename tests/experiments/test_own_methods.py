@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import rulehide
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.cli import main
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
 from rulehide.experiments import audit, bench, run_experiment
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import INPUTS, OUTPUTS

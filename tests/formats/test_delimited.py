@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import rulehide
-from rulehide.domain.errors import InputError
+from rulehide.base.errors import InputError
 from rulehide.formats import delimited
 from rulehide.formats.tables import read_sheet
 from rulehide.release.reading import read_release

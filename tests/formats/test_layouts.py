@@ -15,12 +15,12 @@ import pandas as pd
 import pytest
 
 import rulehide
+from rulehide.base.errors import InputError
 from rulehide.cli import main
 from rulehide.cli.options import add_problem_arguments, settings_from
-from rulehide.domain import layouts
-from rulehide.domain.errors import InputError
-from rulehide.domain.item_removal import kept_lines
-from rulehide.domain.layouts import encode_transactions
+from rulehide.data import layouts
+from rulehide.data.item_removal import kept_lines
+from rulehide.data.layouts import encode_transactions
 from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints
 from rulehide.release.reading import read_release

@@ -8,10 +8,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from rulehide.domain.encoding import encode
-from rulehide.domain.errors import InputError
-from rulehide.domain.problem import Problem
+from rulehide.base.errors import InputError
+from rulehide.data.encoding import encode
 from rulehide.formats.tables import read_sheet
+from rulehide.problem.problem import Problem
 from rulehide.release.reading import read_release
 from rulehide.release.writing import write_sheet
 from tests.formats.tools import cells, items, released, saved, sheet_of

@@ -1,8 +1,8 @@
 import numpy as np
 
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import encode
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import encode
+from rulehide.data.sheet import Column, Sheet
 from rulehide.formats.tables import read_sheet
 from rulehide.release.contents import Release
 from rulehide.release.writing import write_release

@@ -3,8 +3,8 @@
 import pytest
 
 import rulehide
-from rulehide.domain.choices import BACKENDS
-from rulehide.domain.deadline import Deadline
+from rulehide.base.choices import BACKENDS
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import Core
 from rulehide.formulation.model import Model
 from rulehide.search import programs

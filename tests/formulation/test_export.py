@@ -16,7 +16,7 @@ import rulehide
 from rulehide.api.exporting import export
 from rulehide.backends import cbc
 from rulehide.backends.highs import new_highs
-from rulehide.formats import model as model_format
+from rulehide.formulation import export as model_format
 from tests.brute import brute_force
 from tests.conftest import ROOT
 from tests.problems import KINDS, paper_problem

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.groups import Groups
 from rulehide.formulation.model import Model

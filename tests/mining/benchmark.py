@@ -15,7 +15,7 @@ from mlxtend.frequent_patterns import fpgrowth
 from mlxtend.preprocessing import TransactionEncoder
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.mining.families import mine_patterns
 
 SUPPORTS = {"retail": 0.001, "BMS1": 0.001, "chess": 0.8, "mushroom": 0.2}

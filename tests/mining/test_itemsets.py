@@ -8,8 +8,8 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 
 import rulehide
+from rulehide.base.deadline import Deadline
 from rulehide.compiling.loading import call
-from rulehide.domain.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.mining import itemsets
 from tests.compiling.test_compiling import as_python

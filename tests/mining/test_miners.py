@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.mining import general as miner
 from rulehide.mining import mine_candidates, mine_general
 from rulehide.verifier import Verifier

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.mining import general_releases as releases
 from rulehide.mining import mine_general
 from rulehide.mining.general_releases import ReleaseMiner

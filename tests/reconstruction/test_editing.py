@@ -3,9 +3,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from rulehide.domain.data import Encoding
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.sources import as_table
+from rulehide.base.deadline import Deadline
+from rulehide.data.data import Encoding
+from rulehide.problem.sources import as_table
 from rulehide.reconstruction import reconstruct
 from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.editing import Editor

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
-from rulehide.domain.problem import Problem
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
+from rulehide.problem.problem import Problem
 from rulehide.reconstruction import METHODS, learn_rules, reconstruct
 from tests.reconstruction.tables import frame, parse, rows_of, supports, voting
 

@@ -1,4 +1,4 @@
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.reconstruction import reconstruct, tree
 from rulehide.reconstruction.tree import Tree, TreeRule
 from tests.reconstruction.tables import random_case

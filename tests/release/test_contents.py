@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import encode
-from rulehide.domain.errors import InputError
+from rulehide.base.errors import InputError
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import encode
 from rulehide.formats.tables import read_sheet
 from rulehide.formats.xlsx_parts import last_other_row
 from rulehide.release.contents import plan_for

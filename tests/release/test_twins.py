@@ -12,8 +12,8 @@ import pytest
 from openpyxl.worksheet.table import Table
 
 import rulehide
-from rulehide.domain.data import Encoding
-from rulehide.domain.encoding import encode
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import encode
 from rulehide.formats.tables import read_sheet
 from tests.formats.test_layouts import read, release, write_cells
 from tests.formats.tools import released, write_lines

@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
 from rulehide.formats import tables, xlsx
 from rulehide.formats.tables import read_sheet
 from rulehide.release.reading import read_release

@@ -3,7 +3,7 @@
 import random
 
 from rulehide import api
-from rulehide.domain.problem import Problem
+from rulehide.problem.problem import Problem
 from rulehide.reports.html import report_html
 from rulehide.reports.notebook import to_html
 from rulehide.reports.summary import summarise, verdict_text

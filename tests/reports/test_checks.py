@@ -11,7 +11,7 @@ import pytest
 
 import rulehide
 from rulehide.cli import main
-from rulehide.domain.records import RuleChange
+from rulehide.problem.records import RuleChange
 from rulehide.reports.recipient import lift_fault
 from rulehide.reports.summary import summarise
 from rulehide.reports.terminal import report

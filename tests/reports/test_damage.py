@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 
 from rulehide import api
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import CertifiedBound, Remedy, SmallerRelease
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import CertifiedBound, Remedy, SmallerRelease
 from rulehide.reports.advice import remedy_sentence
 from rulehide.reports.damage import damaged_columns, points
 from rulehide.reports.html import report_html

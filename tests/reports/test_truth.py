@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 
 from rulehide import api
-from rulehide.domain.problem import Problem
-from rulehide.domain.records import CertifiedBound
+from rulehide.problem.problem import Problem
+from rulehide.problem.records import CertifiedBound
 from rulehide.reports.changes import sections
 from rulehide.reports.html import report_html
 from rulehide.reports.plane import plane_of

@@ -9,8 +9,8 @@ from itertools import accumulate, count, islice
 import pytest
 
 import rulehide
-from rulehide.domain.choices import TECHNIQUES
-from rulehide.domain.deadline import Deadline
+from rulehide.base.choices import TECHNIQUES
+from rulehide.base.deadline import Deadline
 from rulehide.goals.conflict import ConflictSearch
 from rulehide.search.options import Options
 from tests.brute import (

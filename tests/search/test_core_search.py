@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from rulehide import Problem
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import Stopped
 from rulehide.compiling.loading import wait_until_compiled
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import Stopped
 from rulehide.formulation.model import Model
-from rulehide.search.cores import learning
+from rulehide.search.cores import cdcl
 from rulehide.search.cores.method import CoreMethod, Parameters
 from rulehide.search.cores.oracle import Effort, Oracle, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
@@ -118,7 +118,7 @@ def test_keeping_a_specialisation_that_must_be_hidden_is_proved_infeasible():
 @pytest.mark.parametrize("damage", [math.nan, math.inf, 1e200, -1e12])
 def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, monkeypatch):
     """Such a point would reach the miner's kernels, which do not check their indices."""
-    assert wait_until_compiled(learning, Deadline())
+    assert wait_until_compiled(cdcl, Deadline())
     decide, ruined = Oracle.decide, []
 
     def decide_after_damage(oracle, *question):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.sheet import Column, Sheet
+from rulehide.data.sheet import Column, Sheet
 from tests.conftest import ROOT
 from tests.outside import interesting_by_mlxtend
 from tests.problems import paper_problem, random_problem, sheet_of

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import rulehide
+from rulehide.base.choices import BACKENDS, HEURISTICS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import Stopped
 from rulehide.compiling.loading import call
-from rulehide.domain.choices import BACKENDS, HEURISTICS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import Stopped
 from rulehide.formulation.model import Model
 from rulehide.search.local import kernels
 from rulehide.search.local.method import LocalSearch

@@ -4,8 +4,8 @@ import pytest
 
 import rulehide
 from rulehide import backends
-from rulehide.domain.choices import BACKENDS, HEURISTICS
-from rulehide.domain.deadline import Deadline
+from rulehide.base.choices import BACKENDS, HEURISTICS
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import Core
 from rulehide.formulation.model import Model
 from rulehide.goals.conflict import ConflictSearch

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from rulehide.backends.highs import new_highs
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.inequality import Inequality
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
-from rulehide.search.cores.learning import GIVEN
+from rulehide.problem.inequality import Inequality
+from rulehide.search.cores.cdcl import GIVEN
 from rulehide.search.cores.oracle import Effort, Oracle, Refuted, Satisfied
 from tests.problems import KINDS
 from tests.search.seeds import seeds

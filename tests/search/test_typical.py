@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.search.incumbents import Answer
 from rulehide.search.typical import typical_answer

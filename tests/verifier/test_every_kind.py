@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from rulehide.domain.sheet import Sheet
+from rulehide.data.sheet import Sheet
 from rulehide.verifier import Verifier
 from tests.brute import Definitions
 from tests.problems import KINDS, sheet_of

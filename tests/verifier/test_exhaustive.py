@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rulehide
-from rulehide.domain.deadline import Deadline
+from rulehide.base.deadline import Deadline
 from rulehide.verifier import Verifier
 from rulehide.verifier.exhaustive import (
     Enumeration,
@@ -18,6 +18,7 @@ from rulehide.verifier.exhaustive import (
 from tests.brute import Definitions, brute_frontier, brute_hide_most
 from tests.conftest import ROOT
 from tests.problems import KINDS, basket_problem, mixed_problem, paper_problem, sheet_of
+from tests.test_layers import VOCABULARY
 from tests.verifier.test_every_kind import SEEDS
 
 HARD_RULE = "A1=1 & A3=1 -> C=0"
@@ -68,7 +69,10 @@ def test_it_lists_each_release_by_removing_items_once():
 def test_it_loads_neither_the_formulation_nor_the_miner():
     code = "import sys, rulehide.verifier.exhaustive; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
-    assert {name.split(".")[1] for name in modules if name.startswith("rulehide.")} == {"domain", "verifier"}
+    assert {name.split(".")[1] for name in modules if name.startswith("rulehide.")} == {
+        *VOCABULARY,
+        "verifier",
+    }
 
 
 def test_it_enumerates_even_where_a_plain_bound_would_do(caplog):

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from rulehide import InputError, InternalError, Limit, Problem, Stopped
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import TooManyRules
-from rulehide.domain.layouts import list_column
-from rulehide.domain.sheet import Sheet
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import TooManyRules
+from rulehide.data.layouts import list_column
+from rulehide.data.sheet import Sheet
 from rulehide.verifier import Verifier, rows
 from rulehide.verifier.exhaustive import enumeration_is_quick, exhaustive_search
 from rulehide.verifier.recount import counts_of, recount_of

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import rulehide
-from rulehide.domain.records import Drift
-from rulehide.domain.sheet import Sheet
-from rulehide.formats.solution import solution_json, stored_solution
+from rulehide.data.sheet import Sheet
+from rulehide.files.solution import solution_json, stored_solution
+from rulehide.problem.records import Drift
 from rulehide.verifier import Verifier, rows, table_recount
 from rulehide.verifier.recount import counts_of, recount_of
 from tests.brute import Definitions

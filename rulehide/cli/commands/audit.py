@@ -3,8 +3,8 @@
 import argparse
 from dataclasses import asdict
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.output import Exit, print_json, say
-from rulehide.domain.deadline import Deadline
 from rulehide.reports.text import counted, visible
 
 MOST_FAULTS = 20

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.output import Exit, complain, print_json, say, warn
-from rulehide.domain.deadline import Deadline
 from rulehide.reports.text import visible
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 from pathlib import Path
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import plain
 from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit, add_verbose
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.thresholds import plain
 from rulehide.reports.text import counted, number, visible
 from rulehide.reports.vocabulary import vocabulary
 
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
     from rulehide import api
-    from rulehide.formats.solution import read_solution
+    from rulehide.files.solution import read_solution
 
     problem = load(args, limit, outputs={"--certificate": args.certificate}, inputs=[args.stored]).problem
     stored = read_solution(args.stored)

@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from importlib.resources import files
 from pathlib import Path
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.search_options import add_json
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
 from rulehide.reports.text import visible
 
 EXAMPLES = {"staff": "a synthetic table of staff records", "shop": "the till export of a made-up shop"}
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.formats.atomic import atomic_path
+    from rulehide.base.atomic import atomic_path
 
     example = "shop" if args.shop else "staff"
     table, instance = args.folder / f"{example}.csv", args.folder / f"{example}.toml"

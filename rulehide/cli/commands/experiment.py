@@ -2,8 +2,8 @@
 
 import argparse
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.commands.bench import add_shared_arguments, conclude, shown_progress
-from rulehide.domain.deadline import Deadline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
-from rulehide.domain.deadline import Deadline
 from rulehide.reports.text import visible
 from rulehide.reports.vocabulary import vocabulary
 

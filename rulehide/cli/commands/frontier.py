@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rulehide.base.deadline import Deadline
 from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
-from rulehide.domain.deadline import Deadline
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
     from rulehide import api
-    from rulehide.formats.solution import solution_json
+    from rulehide.files.solution import solution_json
     from rulehide.reports.frontier import is_proved, plot_frontier, require_plottable
     from rulehide.reports.terminal import frontier_report
 

@@ -7,16 +7,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.cli.loading import check_outputs, reading
 from rulehide.cli.options import add_reader_arguments, add_settings, settings_from
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.search_options import add_json
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
 from rulehide.reports.text import counted, visible
 
 if TYPE_CHECKING:
-    from rulehide.domain.data import Data
+    from rulehide.data.data import Data
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,8 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
+    from rulehide.base.atomic import atomic_path
     from rulehide.files.starter import starter_instance, transactions_instance
-    from rulehide.formats.atomic import atomic_path
     from rulehide.release.hints import hidden_column_hints, table_hints
 
     with reading(deadline):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError, Stopped
 from rulehide.cli.commands.reconstruct import add_learner_arguments, list_learned_rules
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.loading import load
@@ -12,14 +14,12 @@ from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, complain, print_json, say
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError, Stopped
 from rulehide.reports.text import counted, exact_percent, lift_text, percent, visible
 from rulehide.reports.vocabulary import vocabulary
 
 if TYPE_CHECKING:
-    from rulehide.domain.problem import Problem
-    from rulehide.domain.rule import MinedRule
+    from rulehide.data.patterns import MinedRule
+    from rulehide.problem.problem import Problem
 
 WIDEST_ALIGNED = 70
 
@@ -56,7 +56,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
         with abandoned_at(limit):
             return list_learned_rules(args)
     from rulehide import api
-    from rulehide.formats.solution import mined_json
+    from rulehide.files.solution import mined_json
 
     problem = load(args, limit, outputs={}, needs_sensitive=False).problem
     try:
@@ -94,7 +94,7 @@ def _figures(rule: MinedRule) -> str:
 
 
 def _tally(rules: list[MinedRule], problem: Problem, args: Namespace) -> str:
-    from rulehide.domain.table import Table
+    from rulehide.data.table import Table
 
     table, words = problem.table, vocabulary(problem)
     aside = f" ({table.rows_set_aside:,} more set aside as incomplete)" if table.rows_set_aside else ""

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from rulehide.base.deadline import Deadline, Grace
+from rulehide.base.settings import settings_in
 from rulehide.cli.loading import reading
 from rulehide.cli.options import add_problem_arguments, files_named_by_flags, settings_from
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit
-from rulehide.domain.deadline import Deadline, Grace
-from rulehide.domain.settings import settings_in
 from rulehide.reports.text import counted, visible
 
 if TYPE_CHECKING:
-    from rulehide.domain.table import Table
-    from rulehide.formats.instance import Settings
+    from rulehide.data.table import Table
+    from rulehide.files.instance import Settings
     from rulehide.reconstruction import Reconstruction, RuleList
 
 MOST_RULES = 12
@@ -112,8 +112,8 @@ def _table(settings: Settings) -> Table:
 
 
 def _checked_settings(args: Namespace) -> Settings:
-    from rulehide.domain.problem import DEFAULTS
-    from rulehide.formats.atomic import check_writable
+    from rulehide.base.atomic import check_writable
+    from rulehide.problem.problem import DEFAULTS
     from rulehide.release.hints import table_hints
     from rulehide.release.writing import check_path
 

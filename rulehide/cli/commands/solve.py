@@ -4,6 +4,9 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from rulehide import __version__
+from rulehide.base.choices import TECHNIQUES, WARM_STARTS
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import Stopped
 from rulehide.cli.delivery import (
     EXIT_OF_STATUS,
     deliver_page,
@@ -16,9 +19,6 @@ from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_search_arguments, one_of, search_settings, seconds
-from rulehide.domain.choices import TECHNIQUES, WARM_STARTS
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import Stopped
 
 OUTPUTS = ("output", "solution", "report", "certificate")
 
@@ -80,8 +80,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
     from rulehide import api
-    from rulehide.formats.removals import read_removal
-    from rulehide.formats.solution import solution_json
+    from rulehide.files.removals import read_removal
+    from rulehide.files.solution import solution_json
     from rulehide.release.writing import check_release_path, seconds_to_write
     from rulehide.reports.summary import STOPS, summarise
 

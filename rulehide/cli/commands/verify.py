@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.cli.delivery import deliver_page, deliver_solution, print_report
 from rulehide.cli.loading import Loaded, load, reading
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import DEFAULT_SECONDS, add_json, add_search_arguments, search_settings
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from rulehide.domain.problem import Problem
-    from rulehide.domain.result import Evaluation, Result
-    from rulehide.formats.solution import StoredSolution
+    from rulehide.files.solution import StoredSolution
+    from rulehide.problem.problem import Problem
+    from rulehide.problem.result import Evaluation, Result
     from rulehide.reports.summary import Summary
 
 EXIT_OF_VERDICT = {
@@ -88,7 +88,7 @@ def _require_one_subject(args: Namespace) -> None:
 
 
 def _check_stored(args: Namespace, problem: Problem, limit: Deadline) -> int:
-    from rulehide.formats.solution import read_solution
+    from rulehide.files.solution import read_solution
     from rulehide.reports.summary import summarise, without_answer
 
     stored = read_solution(args.stored)
@@ -100,7 +100,7 @@ def _check_stored(args: Namespace, problem: Problem, limit: Deadline) -> int:
 
 
 def _check_rows(args: Namespace, problem: Problem, limit: Deadline) -> int:
-    from rulehide.domain.result import Result
+    from rulehide.problem.result import Result
     from rulehide.reports.summary import summarise
 
     evaluation = _score(args, problem, limit)
@@ -127,7 +127,7 @@ def _verified(
 
 def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
     from rulehide import api
-    from rulehide.formats.removals import read_removal
+    from rulehide.files.removals import read_removal
     from rulehide.release.reading import read_release
 
     with reading(limit):
@@ -144,7 +144,7 @@ def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
 
 
 def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary) -> int:
-    from rulehide.formats.solution import evaluation_json
+    from rulehide.files.solution import evaluation_json
 
     added = {"certified": evaluation.valid and evaluation.optimality == "certified"}
     print_report(args, summary, deliver_page(args, summary), lambda: {**evaluation_json(evaluation), **added})
@@ -153,8 +153,8 @@ def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary) -> int:
 
 def _check_claim(args: Namespace, loaded: Loaded, limit: Deadline) -> int:
     from rulehide import api
-    from rulehide.domain.thresholds import plain
-    from rulehide.formats.solution import solution_json
+    from rulehide.base.thresholds import plain
+    from rulehide.files.solution import solution_json
     from rulehide.reports.summary import summarise
 
     with live_status("starting", limit) as status:

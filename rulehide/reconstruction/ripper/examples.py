@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulehide.domain.arrays import Bools, Ints
-from rulehide.domain.sheet import MISSING
-from rulehide.domain.table import Table
+from rulehide.base.arrays import Bools, Ints
+from rulehide.data.sheet import MISSING
+from rulehide.data.table import Table
 
 Conditions = tuple[int, ...]
 """Item numbers, in the order in which they were added to the rule."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulehide.domain.arrays import Ints
+from rulehide.base.arrays import Ints
 from rulehide.reconstruction.ripper.examples import Conditions, Examples
 
 REDUNDANCY = 0.5

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulehide.backends.highs import Status, new_highs
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import Stopped
 from rulehide.checker.certificate import Step
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import Stopped
 from rulehide.search.cores.proof_log import ProofLog
 
 SCALES = (1, 2, 12, 120, 2**10, 2**14, 2**20, 2**30)

@@ -19,17 +19,17 @@ import numpy as np
 
 from rulehide.backends import EXACT_BACKEND, Run
 from rulehide.backends.maxsat import cheapest_hitting_set
-from rulehide.domain.arrays import Floats
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import ProgramTooLarge, Stopped
+from rulehide.base.arrays import Floats
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import ProgramTooLarge, Stopped
 from rulehide.formulation.clauses import Core
 from rulehide.formulation.model import Model
 from rulehide.search.cores.oracle import Effort, Oracle, Refuted, Undecided
 from rulehide.search.cores.whole_rows import solve_in_whole_rows
+from rulehide.search.hitting_sets import cheapest_allowed
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options
-from rulehide.search.payments import cheapest_allowed
 from rulehide.search.workers import Until
 
 _log = logging.getLogger(__name__)

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulehide.base.arrays import Floats, Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.errors import ProgramTooLarge
 from rulehide.compiling.loading import call, is_compiled
-from rulehide.domain.arrays import Floats, Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.errors import ProgramTooLarge
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.rule import CodedPattern
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW, REQUIRED, Clause, Core
 from rulehide.formulation.edit import Columns
 from rulehide.formulation.model import Model
-from rulehide.search.cores import learning
-from rulehide.search.cores.learning import (
+from rulehide.problem.inequality import Inequality
+from rulehide.search.cores import cdcl
+from rulehide.search.cores.cdcl import (
     ANSWER,
     ASSERTED,
     CHOICES,
@@ -175,10 +175,10 @@ class Oracle:
             deadline.check()
             self._pause(deadline)
             basis = self._bases[effort.afresh]
-            spell = WORK_BETWEEN_CHECKS // (1 if is_compiled(learning) else SLOWNESS_OF_PYTHON)
+            spell = WORK_BETWEEN_CHECKS // (1 if is_compiled(cdcl) else SLOWNESS_OF_PYTHON)
             limits = conflict_limit, min(work_limit, basis.state[WORK] + spell)
             status = call(
-                learning.search,
+                cdcl.search,
                 self.system,
                 self.clauses,
                 self._trail,
@@ -187,18 +187,18 @@ class Oracle:
                 effort.choices_at_once,
                 *limits,
             )
-            if status == learning.FOUND_CORE:
+            if status == cdcl.FOUND_CORE:
                 return self._refuted(int(self._trail.state[ANSWER]), budget)
-            if status == learning.FOUND_POINT:
+            if status == cdcl.FOUND_POINT:
                 if not self._complete_clauses(deadline):
                     return Satisfied(basis.point.clip(0, self.system.capacity)[:-1])
                 self._assume(assumptions, effort.afresh, False)
-            elif status == learning.OUT_OF_ROOM:
+            elif status == cdcl.OUT_OF_ROOM:
                 self._make_room(0, 0, 0)
-            elif status == learning.STUCK and not was_stuck:
+            elif status == cdcl.STUCK and not was_stuck:
                 was_stuck = True
-            elif status != learning.OUT_OF_WORK or basis.state[WORK] >= work_limit:
-                return Undecided(basis.point[:-1].copy(), status == learning.STUCK)
+            elif status != cdcl.OUT_OF_WORK or basis.state[WORK] >= work_limit:
+                return Undecided(basis.point[:-1].copy(), status == cdcl.STUCK)
 
     def restart(self) -> None:
         """The next search starts from the whole table."""
@@ -213,7 +213,7 @@ class Oracle:
             self._guide, self._literals_guided = removal, len(self._literals)
             threshold = problem.support_threshold.at(problem.table.rows - int(removal.sum()))
             count = threshold if self._frequent else 1
-            call(learning.guide_by, self.system, self._trail, self._bases[True], self._amounts, count)
+            call(cdcl.guide_by, self.system, self._trail, self._bases[True], self._amounts, count)
 
     def asserted(self) -> list[Inequality]:
         """The model's inequalities that the last search ended with, the tight ones first."""
@@ -239,7 +239,7 @@ class Oracle:
 
     def _assume(self, assumptions: Ints, basis: bool, afresh: bool) -> None:
         self._python_work += WORK_PER_CALL
-        call(learning.assume, self.system, self.clauses, self._trail, self._bases[basis], assumptions, afresh)
+        call(cdcl.assume, self.system, self.clauses, self._trail, self._bases[basis], assumptions, afresh)
 
     def _refuted(self, clause: int, budget: int) -> Refuted:
         literals = self.clauses.literals[self.clauses.start[clause] : self.clauses.start[clause + 1]].tolist()
@@ -313,13 +313,13 @@ class Oracle:
             (rule if isinstance(rule, int) else incidence.number[rule], *rest) for rule, *rest in forms
         ]
         call(
-            learning.add_variables,
+            cdcl.add_variables,
             self.system,
             self._trail,
             np.array(numbered, dtype=np.int64).reshape(-1, 6),
         )
         sizes = np.array(list(map(len, clauses)), dtype=np.int64)
-        call(learning.add_clauses, self.system, self.clauses, self._trail, kind, literals, sizes)
+        call(cdcl.add_clauses, self.system, self.clauses, self._trail, kind, literals, sizes)
         self._new_forms = []
         self._python_work += WORK_PER_LITERAL * len(literals) + 2 * len(forms) * len(self.system.capacity)
 

@@ -7,13 +7,13 @@ from fractions import Fraction
 from itertools import compress
 from typing import NamedTuple
 
+from rulehide.base.deadline import Deadline
 from rulehide.checker.certificate import FORMAT, VERSION, Atom, Certificate, Step
-from rulehide.domain.data import Data
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.problem import Problem
-from rulehide.domain.rule import CodedPattern
+from rulehide.data.data import Data
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.model import Model
-from rulehide.search.cores.learning import CHAIN, GIVEN, KIND, ROWS
+from rulehide.problem.problem import Problem
+from rulehide.search.cores.cdcl import CHAIN, GIVEN, KIND, ROWS
 from rulehide.search.cores.oracle import Oracle
 from rulehide.search.cores.simplex import FIRST_COLUMN, SUBJECT
 

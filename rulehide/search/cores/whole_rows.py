@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from rulehide import backends
 from rulehide.backends import EXACT_BACKEND, Run
-from rulehide.domain.arrays import Ints
-from rulehide.domain.errors import InternalError, ProgramTooLarge
-from rulehide.domain.inequality import Inequality
-from rulehide.domain.program import Outcome
+from rulehide.backends.program import Outcome
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InternalError, ProgramTooLarge
 from rulehide.formulation.clauses import REQUIRED, Clause
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
+from rulehide.problem.inequality import Inequality
 from rulehide.search.subsets import minimal_conflict
 
 NODES_TO_SHRINK = 10

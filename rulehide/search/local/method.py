@@ -12,9 +12,9 @@ from enum import Enum
 
 import numpy as np
 
+from rulehide.base.arrays import Floats
+from rulehide.base.deadline import Deadline
 from rulehide.compiling.loading import is_compiled, wait_until_compiled
-from rulehide.domain.arrays import Floats
-from rulehide.domain.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.heuristics.removal import removal_by
 from rulehide.mining import general_kernels as mining_kernels

@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
+from rulehide.base.arrays import Floats, Ints
+from rulehide.base.deadline import Deadline
 from rulehide.compiling.loading import call
-from rulehide.domain.arrays import Floats, Ints
-from rulehide.domain.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.search.incumbents import Answer, Incumbents
 from rulehide.search.local import kernels

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rulehide.base.arrays import Ints
+from rulehide.base.deadline import Deadline
+from rulehide.base.thresholds import least_fraction_from
 from rulehide.compiling.loading import call
-from rulehide.domain.arrays import Ints
-from rulehide.domain.deadline import Deadline
-from rulehide.domain.rule import CodedPattern
-from rulehide.domain.thresholds import least_fraction_from
+from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.edit import Edit
 from rulehide.formulation.model import Model
 from rulehide.search.incidence import Incidence

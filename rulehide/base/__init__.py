@@ -1,0 +1,1 @@
+"""What knows nothing of rules: errors, numbers, deadlines, settings, and files that are written whole."""

@@ -1,0 +1,1 @@
+"""Patterns as text, and as Python holds them."""

@@ -1,0 +1,457 @@
+"""A validated hiding problem."""
+
+from __future__ import annotations
+
+import copy
+import math
+import reprlib
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from fractions import Fraction
+from functools import cached_property
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulehide.base.arrays import Ints
+from rulehide.base.errors import InputError, nearest
+from rulehide.base.settings import CLASS_FAMILIES, PROBLEM_SETTINGS, settings_in
+from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
+from rulehide.data.data import Encoding
+from rulehide.data.encoding import split_by
+from rulehide.data.item_removal import kept_lines
+from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
+from rulehide.data.python_forms import in_own_form
+from rulehide.data.table import Table
+from rulehide.notation.arguments import listed_rules, one_pattern
+from rulehide.notation.conditions import ConditionReader
+from rulehide.notation.pattern_text import resolve_pattern
+from rulehide.notation.rule_text import resolve_rule
+from rulehide.problem.fingerprint import fingerprint
+from rulehide.problem.limits import GroupLimit, Limit, expand, resolve_limits
+from rulehide.problem.literals import literal
+from rulehide.problem.sources import Dataset, Source, as_data, default_family, encoded_again
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RuleLike = str | Pattern | MinedRule | ComparedRule | Set[Any]
+
+MAX_WEIGHT_UNITS = 10**6
+_HASHED_BY_MEANING = (
+    "min_support support_of hide_below hide_by min_confidence max_length sensitive scope max_removed "
+    "lost_weight ghost_weight rule_weights keep_rules keep_rows max_drift drift_columns limits patterns"
+)
+"""Two ways to write one of these give one hash. Any other setting is hashed as text, where it is given."""
+
+
+class Problem:
+    """A table or some transactions, the mining thresholds, and what must be hidden.
+
+    The arguments mirror the instance file.
+    `sensitive` and `keep_rules` take rules as text, as `mine` gives them, or as rows of its `to_frame()`.
+    `keep_rows` takes row numbers from 1, a pandas Index of the table, or a boolean mask.
+    Raises InputError for anything that cannot be meant.
+    """
+
+    # The table of settings reads these.
+    patterns: str
+    min_support: Amount
+    min_confidence: Fraction
+    """0 for itemsets."""
+    max_consequent: int
+    remove: str
+    hide_similar: Fraction | None
+    support_of: str
+    max_length: int | None
+    scope: str
+    max_removed: Amount | None
+    """None if it is "all", or is not given."""
+    hide_below: Amount | None
+    hide_by: str
+    hide_confidence_below: Fraction | None
+    hide_longer: bool
+    max_drift: Fraction | None
+    lost_weight: Fraction
+    ghost_weight: Fraction
+
+    def __init__(
+        self,
+        data: Source,
+        *,
+        min_support: Number,
+        min_confidence: Number | None = None,
+        sensitive: RuleLike | Iterable[RuleLike] | pd.DataFrame = (),
+        class_column: str | None = None,
+        support_of: str = "released",
+        max_length: int | None = None,
+        scope: str = "any",
+        max_removed: Number | None = None,
+        lost_weight: Number = 1,
+        ghost_weight: Number = 1,
+        rule_weights: Mapping[Any, Number] | None = None,
+        keep_rules: RuleLike | Iterable[RuleLike] | pd.DataFrame = (),
+        keep_rows: Iterable[int] | pd.Index | pd.Series = (),
+        hide_below: Number | None = None,
+        hide_by: str = "support",
+        hide_confidence_below: Number | None = None,
+        hide_longer: bool = False,
+        max_drift: Number | None = None,
+        drift_columns: str | Sequence[str] | None = None,
+        limits: Limit | Iterable[Limit | Mapping[str, Any]] = (),
+        ignore: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        missing: str = "no-item",
+        missing_values: Sequence[str] = ("", "?"),
+        bins: Mapping[str, int | Sequence[Number]] | None = None,
+        layout: str | None = None,
+        id_columns: str | Sequence[str] = (),
+        item_column: str | None = None,
+        patterns: str | None = None,
+        max_consequent: int = 1,
+        remove: str = "rows",
+        hide_similar: Number | None = None,
+        totals: str = "auto",
+    ) -> None:
+        arguments = locals()
+        for setting in PROBLEM_SETTINGS:
+            if setting.read is not None:
+                value = arguments[setting.name]
+                is_unset = value is None and DEFAULTS[setting.name] is None
+                setattr(self, setting.name, None if is_unset else setting.read(setting.name, value))
+        self._is_budget_given = max_removed is not None
+        self._stated: Problem | None = None
+        hidden = listed_rules(sensitive)
+        encoding = {setting.name: arguments[setting.name] for setting in settings_in("columns")}
+        encoding["bins"] = {} if bins is None else bins
+        if isinstance(data, Dataset):
+            given = {name: value for name, value in encoding.items() if arguments[name] is not DEFAULTS[name]}
+            data = encoded_again(data, given, self.patterns) if given else data
+        table = as_data(data, Encoding(**encoding), hidden, self.patterns)
+        self.patterns = self.patterns or default_family(table, min_confidence is not None)
+        self._check_family(table, min_confidence is not None)
+        self.min_confidence = self.min_confidence or Fraction(0)
+        self.drift_columns = None if drift_columns is None else _column_names(drift_columns, table)
+        self.limits = resolve_limits(limits, table)
+        drifting = self.drift_columns or [column.name for column in table.used_columns]
+        drifting = [] if self.max_drift is None else drifting
+        self.table: Dataset = split_by(
+            table, [*drifting, *(c for limit in self.limits for c in limit.columns)]
+        )
+        self.group_limits: tuple[GroupLimit, ...] = expand(self.table, self.limits, self.max_drift, drifting)
+        self.named = self._resolved(hidden)
+        """The sensitive patterns that the user named."""
+        self.sensitive = self.must_hide = (*self.named, *self._similar())
+        self.keep_rules = self._resolved(listed_rules(keep_rules))
+        self.keep_rows = self._rows_to_keep(keep_rows)
+        self.rule_weights = self._rule_weights(rule_weights)
+        self._check_consistency()
+        if hasattr(data, "iloc"):
+            for warning in _rows_set_aside(table):
+                warnings.warn(warning, stacklevel=2)
+
+    def replace(self, **changes: Any) -> Problem:
+        """The same data with other settings. Those that say how to read a file cannot change."""
+        for name in changes.keys() - (DEFAULTS.keys() - {"data"}):
+            if name in (setting.name for setting in settings_in("reader")):
+                raise InputError(f"{name} says how to read a file, so give it to read_instance.")
+            raise InputError(f"There is no setting {name!r}. {nearest(name, DEFAULTS)}")
+        table, settings = self.table, {**self.settings, **changes}
+        if columns := {s.name: settings.pop(s.name) for s in settings_in("columns") if s.name in changes}:
+            columns |= {"bins": {}} if columns.get("bins", ()) is None else {}
+            table = encoded_again(table, columns, settings["patterns"])
+        changed = Problem(table, **settings)
+        if changed.sensitive == self.sensitive:
+            changed.must_hide = self.must_hide
+        return changed
+
+    def requiring(self, rules: Iterable[Pattern]) -> Problem:
+        """A copy that must hide only these sensitive rules. The scope and the cost still go by them all."""
+        wanted, narrowed = set(rules), copy.copy(self)
+        if unknown := wanted - self._sensitive_set:
+            raise InputError(f"{min(map(str, unknown))} is not a sensitive rule.")
+        narrowed.must_hide = tuple(rule for rule in self.sensitive if rule in wanted)
+        vars(narrowed).pop("sha256", None)
+        return narrowed
+
+    def within(self, budget: int) -> Problem:
+        """A copy that may remove only so much. The budget belongs to an answer, so the hash is the same."""
+        narrowed = copy.copy(self)
+        narrowed.max_removed = narrowed.budget = min(budget, self.budget)
+        narrowed._is_budget_given = True
+        narrowed._stated = self.as_stated
+        return narrowed
+
+    @property
+    def as_stated(self) -> Problem:
+        """The problem without the budget that `within` gave it."""
+        return self._stated or self
+
+    def supporters(self, rule: RuleLike) -> Ints:
+        """The numbers of the rows that support a rule, ascending."""
+        table = self.table
+        supporting = table.supporting(table.code(self._resolved([one_pattern(rule)])[0]))
+        return table.row_numbers[supporting[table.distinct_of_row]]
+
+    def to_frame(self) -> Any:
+        """The rows of D, without the dropped columns: a DataFrame, or baskets in the form that was given."""
+        return in_own_form(self.table, kept_lines(self.table))
+
+    def is_exempt(self, rule: Pattern) -> bool:
+        """Whether the rule never counts as lost or as a ghost."""
+        return rule in self._sensitive_set or (self.hide_longer and self.specialises_sensitive(rule))
+
+    def specialises_sensitive(self, rule: Pattern) -> bool:
+        return any(self._sensitive_index.generalising(rule))
+
+    @cached_property
+    def _sensitive_set(self) -> frozenset[Pattern]:
+        return frozenset(self.sensitive)
+
+    @cached_property
+    def _sensitive_index(self) -> RuleSet:
+        return RuleSet(self.sensitive)
+
+    @property
+    def hiding_confidence(self) -> Fraction:
+        """A rule hidden by confidence is below this."""
+        return self.min_confidence if self.hide_confidence_below is None else self.hide_confidence_below
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every argument but those that describe the table."""
+        has_confidence = self.patterns != "itemsets"
+        is_lifted = self._is_budget_given and self.max_removed is None
+        return {setting.name: getattr(self, setting.name) for setting in PROBLEM_SETTINGS} | {
+            "max_removed": NO_BUDGET if is_lifted else self.max_removed,
+            "sensitive": self.named,
+            "min_confidence": self.min_confidence if has_confidence else None,
+            "patterns": None
+            if self.patterns == default_family(self.table, has_confidence)
+            else self.patterns,
+        }
+
+    @property
+    def given_settings(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return {name: value for name, value in self.settings.items() if value not in ({}, DEFAULTS.get(name))}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that state this problem again, given its sheet. Defaults are left out."""
+        table = self.table
+        grouping = {name: bins for name, bins in table.dropped_bins.items() if name in table.column_index}
+        encoding = {**vars(table.given_encoding), "bins": {**table.encoding.bins, **grouping} or None}
+        encoding["layout"] = None if table.encoding.layout == "table" else table.encoding.layout
+        return {
+            name: value for name, value in encoding.items() if value != DEFAULTS[name]
+        } | self.given_settings
+
+    @property
+    def mining(self) -> Mining:
+        return Mining(self.patterns, self.min_confidence, self.max_length, self.max_consequent)
+
+    @cached_property
+    def support_threshold(self) -> Threshold:
+        return self._threshold(self.min_support)
+
+    @cached_property
+    def hiding_thresholds(self) -> tuple[Threshold, ...]:
+        """A rule hidden by support is below every one of these."""
+        if self.hide_below is None:
+            return (self.support_threshold,)
+        lower = self._threshold(self.hide_below)
+        # A count and a share can cross as the release shrinks, so then both apply.
+        return (
+            (lower,) if lower.is_share == self.support_threshold.is_share else (lower, self.support_threshold)
+        )
+
+    @cached_property
+    def budget(self) -> int:
+        """The most rows, or items, that may go. One always stays."""
+        most = max(0, self.size - 1)
+        if self.max_removed is None:
+            return most
+        share = isinstance(self.max_removed, Fraction)
+        return min(most, math.floor(self.max_removed * (self.size if share else 1)))
+
+    @property
+    def default_budgets(self) -> tuple[int, ...]:
+        """Those that `solve` tries in turn, if any: a quarter of the rows, a half, three quarters, and all.
+
+        Where the threshold shrinks with the release, the cheapest release can be a small, distorted rest.
+        """
+        if self._is_budget_given or not self.support_threshold.is_share:
+            return ()
+        return tuple(dict.fromkeys((*(self.size * quarters // 4 for quarters in (1, 2, 3)), self.budget)))
+
+    @cached_property
+    def size(self) -> int:
+        """How many D has of what is removed: rows, or items."""
+        table = self.table
+        return table.rows if self.remove == "rows" else int(table.counts @ table.holdings.sizes)
+
+    @cached_property
+    def cost_unit(self) -> Fraction:
+        """The largest number of which every weight, and so every cost, is a whole multiple."""
+        weights = self._weights()
+        numerator = math.gcd(*(weight.numerator for weight in weights))
+        return Fraction(numerator or 1, math.lcm(*(weight.denominator for weight in weights)))
+
+    @cached_property
+    def sha256(self) -> str:
+        """Covers the table's values and the problem, but no path or line ending."""
+        optional = {
+            "patterns": None if self.patterns == "general-rules" else self.patterns,
+            "limits": [group.hashed for group in self.group_limits if group.hashed],
+            "need_not_hide": sorted(rule.text for rule in set(self.sensitive) - set(self.must_hide)),
+            **{
+                n: str(value)
+                for n, value in self.given_settings.items()
+                if n not in _HASHED_BY_MEANING.split()
+            },
+        }
+        description = {
+            "support": _tagged(self.support_threshold),
+            "hiding": [_tagged(threshold) for threshold in self.hiding_thresholds],
+            "hide_by": self.hide_by,
+            "confidence": str(self.min_confidence),
+            "max_length": self.max_length,
+            "sensitive": sorted(rule.text for rule in self.sensitive),
+            "scope": self.scope,
+            "budget": self.as_stated.budget,
+            "weights": [str(self.lost_weight), str(self.ghost_weight)],
+            "rule_weights": {rule.text: str(weight) for rule, weight in self.rule_weights.items()},
+            "keep_rules": sorted(rule.text for rule in self.keep_rules),
+            "keep_rows": self.keep_rows,
+            **{name: value for name, value in optional.items() if value},
+        }
+        return fingerprint(description, self.table)
+
+    def __repr__(self) -> str:
+        brief, table = reprlib.Repr(), self.table
+        brief.maxstring, brief.maxlist, brief.maxdict = 120, 3, 3
+        aside = f" ({table.rows_set_aside:,} more set aside)" if table.rows_set_aside else ""
+        lines = "".join(f"\n  {name}={brief.repr(literal(value))}" for name, value in self.arguments.items())
+        sizes = f"rows: {table.rows:,}{aside}, attributes: {len(table.attributes):,}"
+        if table.encoding.layout != "table":
+            sizes = f"transactions: {table.rows:,}, items: {table.used_items:,}"
+        return f"<Problem with {sizes}, sensitive rules: {len(self.sensitive):,}{lines}>"
+
+    def _threshold(self, amount: Amount) -> Threshold:
+        threshold = Threshold(amount)
+        is_fixed = self.support_of == "original" or self.remove == "items"
+        return Threshold(threshold.at(self.table.rows)) if is_fixed else threshold
+
+    def _weights(self) -> list[Fraction]:
+        return [self.lost_weight, self.ghost_weight, *self.rule_weights.values()]
+
+    def _resolved(self, rules: Sequence[Any]) -> tuple[Pattern, ...]:
+        table = self.table
+        if isinstance(table, Table):
+            return tuple(dict.fromkeys(table.exact_rule(rule) or resolve_rule(rule, table) for rule in rules))
+        family: Any = self.patterns
+        return tuple(dict.fromkeys(resolve_pattern(rule, table.item_names, family) for rule in rules))
+
+    def _similar(self) -> Iterable[Pattern]:
+        """What `hide_similar` adds. It takes the miner, so the verifier finds these again with its own."""
+        if self.hide_similar is None or not self.named:
+            return ()
+        from rulehide.mining import similar
+
+        support, named = self.support_threshold.at(self.table.rows), tuple(map(self.table.code, self.named))
+        return map(
+            self.table.name,
+            similar.similar_patterns(self.table, self.mining, support, named, self.hide_similar),
+        )
+
+    def _rule_weights(self, weights: Mapping[Any, Number] | None) -> dict[Pattern, Fraction]:
+        if weights is not None and not hasattr(weights, "items"):
+            raise InputError(f"rule_weights must map rules to weights, not be {weights!r:.80}.")
+        return {
+            self._resolved([one_pattern(rule)])[0]: read_weight(f"The weight of {rule}", weight)
+            for rule, weight in (() if weights is None else weights.items())
+        }
+
+    def _rows_to_keep(self, rows: Iterable[int]) -> tuple[int, ...]:
+        wanted = self.table.numbers_of(rows)
+        found = self.table.row_numbers[self.table.positions(wanted)]
+        if (set_aside := wanted[~np.isin(wanted, found, kind="table")]).size:
+            raise InputError(f"Row {set_aside.min()} cannot be kept: it is set aside as incomplete.")
+        return tuple(found.tolist())
+
+    def _check_family(self, table: Dataset, has_confidence: bool) -> None:
+        family, layout = self.patterns, table.encoding.layout
+        if family in CLASS_FAMILIES and layout != "table":
+            raise InputError(f"{family} need a table with a class. Transactions have itemsets or rules.")
+        if family == "itemsets" and has_confidence:
+            raise InputError('Itemsets take no min_confidence. Leave it out, or set patterns to "rules".')
+        if family != "itemsets" and not has_confidence:
+            raise InputError('min_confidence is not given. Only patterns = "itemsets" needs none.')
+        if family == "itemsets" and self.hide_by != "support":
+            raise InputError(f'An itemset has no confidence, so hide_by cannot be "{self.hide_by}".')
+        if family != "rules" and self.max_consequent != 1:
+            raise InputError(f'max_consequent applies only to patterns = "rules", and not to {family}.')
+        if self.remove == "items" and layout == "table":
+            raise InputError(
+                'remove = "items" is for transactions, and not for a table, where a blank cell would point '
+                "at the secret. Remove rows, or name the data's layout."
+            )
+
+    def _check_consistency(self) -> None:
+        rows = self.table.rows
+        hiding, mining = self.hiding_thresholds[0], self.support_threshold
+        both_shares = hiding.is_share and mining.is_share
+        if hiding.amount > mining.amount if both_shares else hiding.at(rows) > mining.at(rows):
+            raise InputError(
+                f"hide_below ({hiding.at(rows)} rows) is above min_support ({mining.at(rows)} rows), "
+                "so a sensitive rule could still be mined. Lower it."
+            )
+        if self.hide_confidence_below is not None and self.hide_by == "support":
+            raise InputError(
+                'hide_confidence_below applies only with hide_by = "confidence", "both" or "either" '
+                "(--hide-by confidence), since otherwise confidence hides no rule."
+            )
+        if self.hide_below is not None and self.hide_by == "confidence":
+            raise InputError(
+                'hide_below does not apply with hide_by = "confidence", where support hides no rule. '
+                'To require both, set hide_by = "both" (--hide-by both).'
+            )
+        if self.hiding_confidence > self.min_confidence:
+            raise InputError(
+                f"hide_confidence_below ({float(self.hiding_confidence)}) is above min_confidence "
+                f"({float(self.min_confidence)}), so a sensitive rule could still be mined. Lower it."
+            )
+        if max(self._weights()) / self.cost_unit > MAX_WEIGHT_UNITS:
+            raise InputError(
+                "The weights are too fine to compare exactly: the largest may be at most "
+                f"{MAX_WEIGHT_UNITS:,} times their greatest common divisor. Round them to fewer digits."
+            )
+
+
+DEFAULTS = {name: argument.default for name, argument in signature(Problem).parameters.items()}
+
+
+def _rows_set_aside(table: Dataset) -> Iterator[str]:
+    totals = [total for total in table.totals if total.is_set_aside]
+    if totals:
+        yield f'{totals[0].text}, so it is set aside as a row of totals. If it is data, use totals="keep".'
+    if (classless := table.rows_set_aside - len(totals)) > 0 and table.encoding.missing != "drop-row":
+        yield (
+            f"The class column {table.encoding.class_column!r} is missing in {classless:,} of "
+            f"{table.sheet.rows:,} rows. Those are set aside: neither mined nor released."
+        )
+
+
+def _tagged(threshold: Threshold) -> str:
+    return f"{'share' if threshold.is_share else 'count'} {threshold.amount}"
+
+
+def _column_names(names: str | Sequence[str], table: Dataset) -> tuple[str, ...]:
+    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not (wanted := ConditionReader(table).columns_or_items(several)):
+        raise InputError(
+            "drift_columns names no column. Leave it out to cover the class and every attribute."
+        )
+    return wanted

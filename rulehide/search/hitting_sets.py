@@ -1,0 +1,33 @@
+"""The cheapest terms that meet some cores, within the model's allowance if it has one."""
+
+from collections.abc import Collection
+
+from rulehide import backends
+from rulehide.backends import EXACT_BACKEND, Run
+from rulehide.backends.program import Program
+from rulehide.base.errors import Stopped
+from rulehide.formulation.linearise import add_allowance
+from rulehide.formulation.model import Model
+
+
+def payment_program(model: Model, cores: Collection[frozenset[int]]) -> tuple[Program, dict[int, int]]:
+    """For cores that are not empty. Also gives each term's variable."""
+    program = Program()
+    paid = {term: program.add_variable(f"paid{term}") for term in sorted(model.entailed(set().union(*cores)))}
+    program.objective = {variable: model.weights[term] for term, variable in paid.items()}
+    for core in cores:
+        program.add_row([paid[term] for term in sorted(core)], [1] * len(core), 1)
+    for term, other in model.entailments(paid):
+        program.add_row([paid[other], paid[term]], [1, -1], 0)
+    add_allowance(program, model, paid)
+    return program, paid
+
+
+def cheapest_allowed(model: Model, cores: Collection[frozenset[int]], run: Run) -> set[int] | None:
+    """None if the allowance cannot pay for any."""
+    program, paid = payment_program(model, cores)
+    outcome = backends.solve(EXACT_BACKEND, program, run)
+    if not outcome.finished:
+        raise Stopped("the cheapest terms were not found in time")
+    values = outcome.values
+    return None if values is None else {term for term, variable in paid.items() if values[variable] > 0.5}
