@@ -89,8 +89,6 @@ def _used(name: object, table: Dataset) -> Iterable[int]:
 def _items(name: object, table: Transactions) -> Iterable[int]:
     """A table's column stands for all its items."""
     text = cell_text(name).strip()
-    if table.encoding.layout == "table" and (
-        column := Words([a.name for a in table.attributes]).lookup(text)
-    ):
+    if table.is_table and (column := Words([a.name for a in table.attributes]).lookup(text)):
         return table.items_named(column)
     return [table.item_numbers[item] for item in matched_items([text], Items(table.item_names))]

@@ -15,7 +15,6 @@ from rulehide.base.thresholds import MAX_DIGITS
 from rulehide.files.instance import load_settings
 from rulehide.files.instance_keys import instance_document
 from rulehide.files.starter import source_keys
-from rulehide.formats.table_format import Origin
 from rulehide.problem.literals import literal
 from rulehide.problem.problem import Problem
 from rulehide.release.writing import write_sheet
@@ -41,7 +40,7 @@ def write_instance(problem: Problem, path: PathLike) -> None:
     arguments = {name: _exact(name, literal(value)) for name, value in problem.arguments.items()}
     with ExitStack() as files, errors_for_python():
         draft = files.enter_context(atomic_path(path))
-        if isinstance(sheet.origin, Origin):
+        if sheet.origin.path:
             readable, source = sheet.origin.path, source_keys(sheet, sheet.origin.path, path)
         else:
             # CSV has only the empty cell for a null, so Parquet serves where that is no missing value.

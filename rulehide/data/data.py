@@ -12,8 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rulehide.base.arrays import Bools, Ints
-from rulehide.base.arrays import Lists as Lists
+from rulehide.base.arrays import Bools, Ints, Lists
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import Number
 from rulehide.data.patterns import CodedPattern, Pattern
@@ -35,6 +34,10 @@ class Encoding:
     id_columns: Sequence[str] = ()
     item_column: str | None = None
     totals: str = "auto"
+
+    def dropping(self, names: Iterable[str]) -> Encoding:
+        drop = tuple(dict.fromkeys((*self.drop, *names)))
+        return replace(self, drop=drop, ignore=tuple(name for name in self.ignore if name not in drop))
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,15 @@ class Data(ABC):
         """A copy whose distinct rows are copies of these."""
 
     @property
+    def is_table(self) -> bool:
+        """Whether the items are values of named columns. Otherwise they are the one attribute's values."""
+        return self.encoding.layout == "table"
+
+    def rows_of_lines(self, lines: Ints) -> Ints:
+        """The row number of each of these 0-based lines of the sheet."""
+        return lines + 1 if self.number_of_line is None else self.number_of_line[lines]
+
+    @property
     def given_encoding(self) -> Encoding:
         """What would encode the sheet in the same way again."""
         return replace(
@@ -127,11 +139,6 @@ class Data(ABC):
     @property
     def rows_set_aside(self) -> int:
         return self.numbered_rows - self.rows
-
-    @property
-    def pattern_of_row(self) -> Ints:
-        """The name that the manual of version 0.1 shows."""
-        return self.distinct_of_row
 
     @cached_property
     def counts(self) -> Ints:
@@ -231,22 +238,22 @@ class Data(ABC):
 
     def _is_in_order(self, index: Any) -> bool:
         """Whether a mask with this index has an entry for each row, in the table's order."""
-        if hasattr(self.sheet.origin, "iloc"):
-            return bool(index.equals(self.sheet.origin.index))  # type: ignore[attr-defined]
+        if self.sheet.index is not None:
+            return bool(index.equals(self.sheet.index))
         return index.name != "row" and bool(np.array_equal(index, np.arange(self.numbered_rows)))
 
     def _labelled(self, labels: Any) -> Ints:
-        frame: Any = self.sheet.origin
-        if not hasattr(frame, "iloc"):
+        index = self.sheet.index
+        if index is None:
             if labels.name == "row":  # The index of a release.
                 return self.numbers_of(labels.to_numpy())
             raise InputError(
                 f"{self.sheet.name} was not given as a DataFrame, so a pandas Index names none of its rows. "
                 "Give a list of row numbers from 1, or a boolean mask."
             )
-        if (unknown := labels[~labels.isin(frame.index)]).size:
+        if (unknown := labels[~labels.isin(index)]).size:
             raise InputError(f"The table's index has no label {unknown.tolist()[0]!r}.")
-        places = np.flatnonzero(frame.index.isin(labels))
-        if len(places) > len(labels) or (len(places) < len(labels) and not frame.index.is_unique):
+        places = np.flatnonzero(index.isin(labels))
+        if len(places) > len(labels) or (len(places) < len(labels) and not index.is_unique):
             raise InputError("The table's index repeats some of these labels. Give a boolean mask instead.")
-        return places + 1 if self.number_of_line is None else self.number_of_line[places]
+        return self.rows_of_lines(places)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulehide.base.arrays import Ints, Lists
 from rulehide.base.errors import InputError, nearest
+from rulehide.data.origin import Origin
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,11 +83,9 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`origin` is the caller's DataFrame, or what a reader needs to write a release in the same format."""
-
     columns: tuple[Column, ...]
     name: str = "the table"
-    origin: object = None
+    origin: Origin = field(default_factory=Origin)
     warnings: tuple[str, ...] = ()
     decimal_comma: bool = False
     """Whether 1,234 is known to be a little over one."""
@@ -105,6 +104,8 @@ class Sheet:
     derived_columns: tuple[str, ...] = ()
     derived_rows: frozenset[int] = frozenset()
     """Where a spreadsheet's formulas draw on other rows: whole columns, and the places of other lines."""
+    given: Any = None
+    """The caller's own DataFrame, Series or list, if the data came from Python."""
 
     def __post_init__(self) -> None:
         require_distinct_names(self.name, self.names)
@@ -118,7 +119,7 @@ class Sheet:
             raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
         require_size("the table", *frame.shape)
         columns = (text_column(str(name).strip(), frame.iloc[:, at]) for at, name in enumerate(frame.columns))
-        return cls(tuple(columns), origin=own_copy(frame))
+        return cls(tuple(columns), given=own_copy(frame))
 
     @property
     def names(self) -> list[str]:
@@ -134,6 +135,15 @@ class Sheet:
         first, *others = self.columns
         is_alone = first.name == "A1" and bool(others) and "A2" not in self.names
         return is_alone and len(first.values) == self.rows
+
+    @property
+    def index(self) -> pd.Index | None:
+        """That of the caller's DataFrame or Series."""
+        return self.given.index if hasattr(self.given, "iloc") else None
+
+    def detached(self) -> Sheet:
+        """The cells alone, without the file's bytes or the caller's object."""
+        return replace(self, origin=Origin(), given=None)
 
     def column(self, name: object) -> Column:
         """Matches exactly, then ignoring case where that is unambiguous."""
@@ -173,8 +183,8 @@ class Sheet:
         import pandas as pd
 
         wanted = [at for at, name in enumerate(self.names) if name not in without]
-        if isinstance(self.origin, pd.DataFrame):
-            return self.origin.iloc[positions, wanted]
+        if isinstance(self.given, pd.DataFrame):
+            return self.given.iloc[positions, wanted]
         cells = {self.columns[at].name: self.columns[at].cells(positions) for at in wanted}
         return pd.DataFrame(cells, index=pd.Index(positions + 1, name="row"))
 
@@ -197,6 +207,12 @@ def own_copy(data: Any, is_new: bool = False) -> Any:
     for at in np.flatnonzero((frame.dtypes == np.dtype(object)).to_numpy()).tolist():
         frame.isetitem(at, own_copy(frame.iloc[:, at], is_new=True))
     return frame
+
+
+def free_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def require_size(name: str, rows: int, columns: int) -> None:

@@ -47,7 +47,7 @@ class Transactions(Data):
 
     @cached_property
     def item_names(self) -> tuple[str, ...]:
-        if self.encoding.layout != "table":
+        if not self.is_table:
             return self.attributes[0].values
         return tuple(f"{column.name}={value}" for column in self.attributes for value in column.values)
 

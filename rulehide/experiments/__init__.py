@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from rulehide.experiments.auditing import audit
     from rulehide.experiments.benchmark import bench
     from rulehide.experiments.experiment import run_experiment
-    from rulehide.experiments.runner import Findings, Outcome
+    from rulehide.experiments.runner import Findings
 
-__all__ = ["Findings", "Outcome", "audit", "bench", "run_experiment"]
+__all__ = ["Findings", "audit", "bench", "run_experiment"]
 
 _HOMES = {"audit": "auditing", "bench": "benchmark", "run_experiment": "experiment"}
 

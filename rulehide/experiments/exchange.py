@@ -58,7 +58,7 @@ def _thresholds(problem: Problem) -> Iterable[list[str]]:
         "max_consequent": problem.max_consequent if problem.patterns == "rules" else None,
         "max_length": problem.max_length,
         "max_removed": problem.budget,
-        "remove": None if problem.table.encoding.layout == "table" else problem.remove,
+        "remove": None if problem.table.is_table else problem.remove,
     }
     return ([f"{name}={value}"] for name, value in values.items() if value is not None)
 
@@ -81,7 +81,7 @@ def _read_fimi(problem: Problem, path: Path) -> Answer:
         lines.append(tuple(sorted({numbers[word] for word in line.split()})))
     original = _fimi_lines(table)
     lines = _with_real_blanks(lines, original, problem.remove)
-    if table.encoding.layout != "table":
+    if not table.is_table:
         return Baskets([table.item_text(number - 1) for number in line] for line in lines)
     left = Counter(lines)
     if left - Counter(original):
@@ -108,10 +108,7 @@ def _with_real_blanks(lines: list[Line], original: list[Line], remove: str) -> l
 
 
 def _read_table(problem: Problem, path: Path) -> Sheet:
-    encoding = problem.table.encoding
-    return read_sheet(
-        path, header=True, roles=None if encoding.layout == "table" else replace(encoding, drop=())
-    )
+    return read_sheet(path, header=True, roles=replace(problem.table.encoding, drop=()))
 
 
 def _edited(problem: Problem, original: list[Line], lines: list[Line]) -> Sheet:

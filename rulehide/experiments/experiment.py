@@ -20,6 +20,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, require_choice
 from rulehide.base.settings import SETTINGS, TEXTS
 from rulehide.base.thresholds import read_whole
+from rulehide.data.layouts import layout_named
 from rulehide.data.table import Table
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import Command
@@ -290,7 +291,7 @@ def _variants(grid: Grid, table: Mapping[str, Any]) -> Iterator[tuple[str, Row]]
         by_ripper = require_choice("rules", settings.get("rules", "general"), LEARNERS) == "ripper"
         unused: tuple[str, ...]
         unused = (MINING if grid.learned else ()) if by_ripper else ("prune", "keep_class_order")
-        is_table = str(table.get("layout", "table")).lower() == "table"
+        is_table = layout_named(table.get("layout")).is_table
         is_itemsets = settings.get("patterns", "" if is_table else "itemsets").lower() == "itemsets"
         # A grid over several families gives the settings of rules only to those that take them.
         if len(axes.get("patterns", ())) > 1 and settings["patterns"].lower() != "rules":

@@ -12,14 +12,15 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from rulehide.base.errors import InputError
-from rulehide.data.python_forms import are_baskets, as_sheet
+from rulehide.data.layouts.baskets import are_baskets
+from rulehide.data.python_forms import as_sheet
 from rulehide.data.sheet import Sheet, cell_text
 from rulehide.files.instance import read_instance
 from rulehide.problem.problem import Problem
@@ -103,13 +104,13 @@ def answer_of(function: Heuristic, problem: Problem) -> Answer | None:
     if (answer := function(problem)) is None:
         return None
     if hasattr(answer, "columns"):
-        return replace(as_sheet(answer, problem.table.encoding), origin=None)
+        return as_sheet(answer, problem.table.encoding).detached()
     if isinstance(answer, Mapping) and problem.remove == "items":
         answer = [{"row": row, "items": items} for row, items in answer.items()]
     rows: list[Any] = list(answer)
     if rows and isinstance(rows[0], Mapping):
         return [{"row": operator.index(edit["row"]), "items": _texts(edit["items"])} for edit in rows]
-    if problem.table.encoding.layout != "table" and are_baskets(rows):
+    if not problem.table.is_table and are_baskets(rows):
         return Baskets(map(_texts, rows))
     if any(isinstance(row, bool) for row in rows):
         raise TypeError("a method must return row numbers or a table, not a mask")

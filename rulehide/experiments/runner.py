@@ -58,10 +58,6 @@ class Findings:
         return self.summary
 
 
-Outcome = Findings
-"""The name under which version 0.1 published it."""
-
-
 class Job(NamedTuple):
     """`labels` are the columns known in advance, `key` among them. `task` is what a worker runs."""
 

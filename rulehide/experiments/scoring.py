@@ -57,7 +57,7 @@ class Submission:
         """For a method that claims nothing. `status` is what a release that is no subset will be called."""
         if answer is None:
             return cls.nothing("unknown", "It gave no answer.", **run)
-        if isinstance(answer, Sheet | Baskets) and problem.table.encoding.layout != "table":
+        if isinstance(answer, Sheet | Baskets) and not problem.table.is_table:
             try:
                 answer = simplified(problem, answer)
             except InputError as error:
@@ -70,7 +70,7 @@ class Submission:
 
 def _csv(release: Sheet | Baskets) -> bytes:
     if isinstance(release, Sheet):
-        return replace(release, origin=None).to_frame(np.arange(release.rows)).to_csv(index=False).encode()
+        return release.detached().to_frame(np.arange(release.rows)).to_csv(index=False).encode()
     csv.writer(text := io.StringIO()).writerows(release)
     return text.getvalue().encode()
 
@@ -151,7 +151,7 @@ class Judge:
         return measures | (_invalid(" ".join(faults)) if faults else figures)
 
     def _evaluate_released(self, released: bytes) -> Evaluation:
-        if self.table.encoding.layout == "table":
+        if self.table.is_table:
             return self.verifier.evaluate_released(self._sheet(released))
         baskets = Baskets(csv.reader(io.StringIO(gzip.decompress(released).decode(), newline="")))
         verifier = Verifier(for_baskets(self.problem), self.stop)
@@ -166,7 +166,7 @@ class Judge:
             for source in original.columns
             if source.name not in self.table.encoding.drop
         )
-        return replace(sheet, columns=columns, origin=None, decimal_comma=original.decimal_comma)
+        return replace(sheet.detached(), columns=columns, decimal_comma=original.decimal_comma)
 
 
 def kind_columns(problem: Problem) -> Row:
@@ -177,7 +177,7 @@ def kind_columns(problem: Problem) -> Row:
 
 def without_origin(table: Dataset) -> Dataset:
     """The table without its file's bytes, which a worker does not need."""
-    return replace(table, sheet=replace(table.sheet, origin=None))
+    return replace(table, sheet=table.sheet.detached())
 
 
 def _removal(evaluation: Evaluation) -> Row:

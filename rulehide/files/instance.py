@@ -10,6 +10,8 @@ from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.settings import PROBLEM_SETTINGS, SETTINGS, Setting, settings_in
 from rulehide.data.data import Encoding
+from rulehide.data.layouts import layout_named
+from rulehide.data.layouts.layout import Layout
 from rulehide.data.sheet import Sheet
 from rulehide.files.instance_keys import read_keys
 from rulehide.formats.table_format import TableFile
@@ -17,7 +19,7 @@ from rulehide.formats.tables import read_options, read_sheet
 from rulehide.formats.text import read_bytes
 from rulehide.notation.arguments import listed_rules
 from rulehide.problem.problem import Problem
-from rulehide.problem.sources import Dataset, as_data
+from rulehide.problem.sources import Dataset, as_data, default_family
 
 
 @dataclass
@@ -36,20 +38,25 @@ class Settings:
         return (self.instance_path, self.table_path) if self.instance_path else (self.table_path,)
 
     @property
+    def layout(self) -> Layout:
+        return layout_named(self.values.get("layout"))
+
+    @property
     def family(self) -> str:
         """The family that is given, or else the default for the layout."""
-        is_table = str(self.values.get("layout", "table")).lower() == "table"
-        default = "general-rules" if is_table else "rules" if "min_confidence" in self.values else "itemsets"
+        default = default_family(self.layout.is_table, "min_confidence" in self.values)
         return str(self.values.get("patterns", default)).lower()
 
     def guess_layout(self) -> None:
         """Adds what the file's shape suggests, where no setting says otherwise."""
         from rulehide.formats.layout_guess import guess_layout
 
+        if "layout" in self.values and self.layout.is_table:
+            return
         options = read_options(**self._only(settings_in("reader")))
         with suppress(InputError):  # Reading the file will say what is wrong.
             roles = guess_layout(TableFile(self.table_path, read_bytes(self.table_path), options))
-            if str(self.values.get("layout", roles.get("layout"))).lower() == roles.get("layout"):
+            if "layout" not in self.values or self.layout is layout_named(roles.get("layout")):
                 self.values = roles | self.values
 
     def sheet(self) -> Sheet:

@@ -10,8 +10,9 @@ from typing import Any
 from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError
 from rulehide.base.extras import import_extra
+from rulehide.data.origin import ReadOptions
 from rulehide.data.patterns import Pattern
-from rulehide.formats.table_format import ReadOptions, TableFile
+from rulehide.formats.table_format import TableFile
 from rulehide.formats.text import MAX_SETTINGS_BYTES, decode, read_bytes, read_text
 from rulehide.formats.workbook import MAX_WORKBOOK_CELLS, WORKBOOK
 from rulehide.notation.arguments import listed_rules, python_literal

@@ -18,19 +18,13 @@ from rulehide.base.settings import settings_in
 from rulehide.data.bins import binned, read_number
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.item_removal import kept_lines, rows_of_lines
+from rulehide.data.layouts import kept_lines, layout_of
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE, is_consecutive
 from rulehide.data.sheet import Column, Sheet
 from rulehide.data.totals import find_totals, lines_set_aside
 from rulehide.formats.layout_guess import CLASS_NAME
-from rulehide.formats.table_format import Origin, ReadOptions
 from rulehide.release.hints import is_near_unique, is_numeric
-from rulehide.release.signs import (
-    FEWEST_IN_SEQUENCE,
-    amounts_in,
-    is_consecutive,
-    signs_of_items,
-    signs_of_rows,
-)
+from rulehide.release.signs import amounts_in, signs_of_items, signs_of_rows
 
 MOST_CATEGORIES = 12
 SUGGESTED_BINS = 3
@@ -139,9 +133,9 @@ def _carried_columns(table: Data) -> tuple[dict[str, str], dict[str, str]]:
     columns = [table.sheet.column(name) for name in encoding.ignore if name not in encoding.id_columns]
     signs = signs_of_rows(table, columns) | signs_of_items(table, columns)
     ignore, drop = {}, dict.fromkeys(encoding.drop, "numbers the lines, or counts their items")
-    is_pairs = encoding.layout == "pairs"
+    is_pairs = layout_of(encoding).has_line_per_item
     items_repeat = is_pairs and len(lines) > 2 * table.used_items
-    transactions = rows_of_lines(table, lines)
+    transactions = table.rows_of_lines(lines)
     for column in columns:
         codes, is_number = column.codes[lines], np.isfinite(amounts_in(column)[lines]).mean() > 0.5
         if items_repeat and _decides(table.sheet.column(encoding.item_column).codes[lines], codes):
@@ -216,8 +210,7 @@ def source_keys(sheet: Sheet, table_path: PathLike, instance_path: PathLike) -> 
         table = Path(os.path.relpath(table, Path(instance_path).parent.resolve()))
     except ValueError:  # on another Windows drive
         table = table.absolute()
-    given = sheet.origin.options if isinstance(sheet.origin, Origin) else ReadOptions()
-    options = {setting.name: getattr(given, setting.name) for setting in settings_in("reader")}
+    options = {setting.name: getattr(sheet.origin.options, setting.name) for setting in settings_in("reader")}
     return {"path": table.as_posix()} | {key: value for key, value in options.items() if value is not None}
 
 

@@ -16,16 +16,17 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.data.bins import as_numbers, read_number
+from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Column, Sheet, require_size
 from rulehide.formats.heading import given_names
 from rulehide.formats.table_format import (
     Cells,
     Output,
-    ReadOptions,
     TableFile,
     TableFormat,
     TextOrigin,
     extension_of,
+    keeps_extension,
     rows_at_once,
 )
 from rulehide.formats.text import Text
@@ -60,7 +61,7 @@ class Declaration(NamedTuple):
         return self.type_text.lower().startswith(_NUMERIC_TYPES)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ArffOrigin(TextOrigin):
     preamble: bytes
     """The @relation line, without any comment."""
@@ -109,29 +110,37 @@ def read_arff(file: TableFile) -> Sheet:
             )
     by_name = dict(zip(names, declarations, strict=True))
     roles = {name: roles[d.name] for name, d in by_name.items() if d.name in roles}
+    origin = ArffOrigin(
+        path=path.absolute(),
+        options=options,
+        declared_values={name: declaration.labels or () for name, declaration in by_name.items()},
+        text=text,
+        starts=starts,
+        ends=ends,
+        preamble=preamble,
+        declarations=by_name,
+        keel_roles=roles,
+    )
     return Sheet(
         tuple(as_numbers(column) if by_name[column.name].is_numeric else column for column in columns),
         file.name,
-        ArffOrigin(path.absolute(), options, text, starts, ends, preamble, by_name, roles),
+        origin,
         declared_class=next((name for name, role in roles.items() if role == "output"), None),
         title=_first_comment(text),
     )
 
 
-def write_arff(output: Output, file: BinaryIO) -> ReadOptions:
-    origin = output.like.origin
-    text = origin.text if isinstance(origin, ArffOrigin) else Text(b"")
+def write_arff(output: Output, origin: ArffOrigin | None, file: BinaryIO) -> ReadOptions:
+    text = origin.text if origin else Text(b"")
     cells = [_spellings(output, column) for column in output.columns]
-    header = _header(output, _declarations(output, is_sparse=False), text.newline)
+    header = _header(output, origin, _declarations(output, origin, is_sparse=False), text.newline)
     text.write(file, chain([header], output.lines(cells, ",", text.newline)))
     return ReadOptions(encoding=text.codec)
 
 
-def copy_arff(output: Output, file: BinaryIO) -> ReadOptions:
+def copy_arff(output: Output, origin: ArffOrigin, file: BinaryIO) -> ReadOptions:
     """The header is always written anew, since its lists of values and its ranges tell of the rows."""
-    origin = output.like.origin
-    assert isinstance(origin, ArffOrigin)
-    declarations = _declarations(output, is_sparse=_SPARSE_ROW.search(origin.text.data) is not None)
+    declarations = _declarations(output, origin, is_sparse=_SPARSE_ROW.search(origin.text.data) is not None)
     editor, new = _RowEditor(output, origin, declarations), dict(output.new_cells())
     rows = output.rows
     if output.keeps_columns:
@@ -139,7 +148,7 @@ def copy_arff(output: Output, file: BinaryIO) -> ReadOptions:
         has_sign = np.searchsorted(signs, origin.starts[rows]) < np.searchsorted(signs, origin.ends[rows])
         rows = rows[has_sign | np.isin(rows, list(new))]
     edited = {row: editor.line(row, new.get(row, {})) for row in rows.tolist()}
-    header = _header(output, declarations, origin.text.newline)
+    header = _header(output, origin, declarations, origin.text.newline)
     origin.write(file, chain([header], origin.lines(output.rows, output.deadline, edited)))
     return ReadOptions(encoding=origin.text.codec)
 
@@ -216,11 +225,12 @@ def _omitted(declarations: list[Declaration]) -> list[str]:
     return [quote(declaration.labels[0]) if declaration.labels else "0" for declaration in declarations]
 
 
-def keeps_dialect(output: Output) -> bool:
+def keeps_dialect(output: Output, origin: ArffOrigin | None) -> bool:
     """Weka cannot read KEEL's lines, so a KEEL table that is released as .arff loses them."""
-    origin = output.like.origin
-    is_for_weka = extension_of(output.path) == ".arff" and not output.keeps_extension
-    return isinstance(origin, ArffOrigin) and not (origin.keel_roles and is_for_weka)
+    is_for_weka = extension_of(output.path) == ".arff" and not keeps_extension(
+        output.path, output.like.origin
+    )
+    return origin is not None and not (origin.keel_roles and is_for_weka)
 
 
 def _read_declarations(lines: _Lines, name: str) -> tuple[list[Declaration], dict[str, str]]:
@@ -277,16 +287,18 @@ def _spellings(output: Output, column: Column) -> list[str]:
     return [*("?" if value in nulls else quote(value) for value in column.values), "?"]
 
 
-def _header(output: Output, declarations: list[Declaration], newline: str) -> bytes:
-    origin, lines = output.like.origin, [""]
+def _header(
+    output: Output, origin: ArffOrigin | None, declarations: list[Declaration], newline: str
+) -> bytes:
+    lines = [""]
     for name, type_text, labels in declarations:
         kind = type_text if labels is None else "{" + ",".join(map(quote, labels)) + "}"
         lines.append(f"@attribute {quote(name)} {kind}")
-    roles = origin.keel_roles if isinstance(origin, ArffOrigin) and keeps_dialect(output) else {}
+    roles = origin.keel_roles if origin and keeps_dialect(output, origin) else {}
     for role in ("input", "output"):
         if names := [quote(name) for name in output.names if roles.get(name) == role]:
             lines.append(f"@{role}s {', '.join(names)}")
-    preamble = origin.preamble if isinstance(origin, ArffOrigin) else b"@relation release\n"
+    preamble = origin.preamble if origin else b"@relation release\n"
     # KEEL has no blank lines in its header.
     return (
         preamble
@@ -294,20 +306,18 @@ def _header(output: Output, declarations: list[Declaration], newline: str) -> by
     )
 
 
-def _declarations(output: Output, is_sparse: bool) -> list[Declaration]:
+def _declarations(output: Output, origin: ArffOrigin | None, is_sparse: bool) -> list[Declaration]:
     """They follow from the released cells and the source's types, and from no list or range of the source."""
-    origin, declarations = output.like.origin, []
-    sources = origin.declarations if isinstance(origin, ArffOrigin) else {}
+    declarations, is_same_dialect = [], keeps_dialect(output, origin)
+    sources = origin.declarations if origin else {}
     for column in output.columns:
         output.deadline.check()
         nulls, source = output.nulls(column), sources.get(column.name)
-        if not output.has_own_rows and isinstance(origin, ArffOrigin) and keeps_dialect(output):
+        if is_same_dialect and not output.has_own_rows:
             nulls = {"", column.null or ""}  # The lines are copied, so a quoted marker stays a value.
         values = sorted(set((column.as_written or column).take(output.rows).values) - nulls)
         if source and source.labels is None and not any(value.startswith("(") for value in values):
-            declarations.append(
-                Declaration(column.name, _type_for(source, values, keeps_dialect(output)), None)
-            )
+            declarations.append(Declaration(column.name, _type_for(source, values, is_same_dialect), None))
             continue
         # The order of a list may be that of the source's rows. But a sparse row implies the first value.
         implied = source.labels[:1] if source and source.labels and is_sparse else ()

@@ -1,27 +1,38 @@
 """Text with a line of any length for each basket: FIMI, SPMF and ragged CSV."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from functools import cache
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from rulehide.base.arrays import Ints, Lists
 from rulehide.base.errors import InputError, nearest
-from rulehide.data.layouts import ITEM, free_name, list_column
-from rulehide.data.list_cells import is_bracketed
-from rulehide.data.sheet import MAX_CELLS, Column, Sheet
+from rulehide.data.data import Encoding
+from rulehide.data.layouts import layout_of
+from rulehide.data.layouts.layout import ITEM, list_column
+from rulehide.data.layouts.list_cells import is_bracketed
+from rulehide.data.origin import ReadOptions
+from rulehide.data.sheet import MAX_CELLS, Column, Sheet, free_name
 from rulehide.formats.delimited import (
+    DELIMITED,
+    RawCells,
     Record,
     SeparatedOrigin,
     first_records,
+    keeps_separator,
     read_delimited,
     read_separator,
     records,
+    release_separator,
+    speller,
 )
-from rulehide.formats.heading import SAMPLE_ROWS, Rows, count_basket_titles
-from rulehide.formats.table_format import ReadOptions, TableFile
+from rulehide.formats.heading import SAMPLE_ROWS, count_basket_titles, require_no_header
+from rulehide.formats.table_format import Output, Rows, TableFile, TableFormat, rows_at_once
 from rulehide.formats.text import Text
 
 SPMF_MARKS = ("-1", "-2")
@@ -30,23 +41,20 @@ SPMF_LABEL = re.compile(rb"@ITEM=(-?\d+)=([^\r\n]*)(?:\r\n?|\n)?")
 
 _NUMBERS = re.compile(r"[-\d\s]*")
 _SPMF_NOTE = ("@", "#", "%")
-_HEADER_WORD = re.compile(r"(item|product|basket|transaction)(s|\(s\)|[ _]?id)?|t?id|itemlist", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LinesOrigin(SeparatedOrigin):
     header: Record | None
     places: dict[str, int]
     """Where each carried column is among a line's cells."""
-    labels: dict[str, str]
-    """The names that SPMF's @ITEM lines give to numbers."""
     width: int | None
     """How many cells each line has, if all have as many."""
 
 
 def read_lines(file: TableFile) -> Sheet:
     text, name, options = file.text, file.name, file.options
-    separator, start, sample = top_records(file)
+    separator, start, sample = _top_records(file)
     header, names = _header(sample, options, name)
     first = header or _first_basket(sample)
     title = " ".join(cell for record in sample[: sample.index(first)] for cell in record.cells).strip()
@@ -61,16 +69,16 @@ def read_lines(file: TableFile) -> Sheet:
     if not len(filled):
         raise InputError(f"{name} has a header but no rows.")
     origin = LinesOrigin(
-        file.path.absolute(),
-        options,
-        text,
-        starts[filled],
-        ends[filled],
-        separator,
-        header,
-        places,
-        labels,
-        width,
+        path=file.path.absolute(),
+        options=options,
+        separator=separator,
+        item_labels=labels,
+        text=text,
+        starts=starts[filled],
+        ends=ends[filled],
+        header=header,
+        places=places,
+        width=width,
     )
     warnings = (f"{name}: the text above the baskets ({title[:60]!r}) is taken for a title.",) * bool(title)
     notes = [line for line in text.data[:start].decode().splitlines() if line.startswith(("#", "%"))]
@@ -78,7 +86,7 @@ def read_lines(file: TableFile) -> Sheet:
     return Sheet(columns, name, origin, warnings, decimal_comma=separator == ";", title=title)
 
 
-def top_records(file: TableFile) -> tuple[str, int, list[Record]]:
+def _top_records(file: TableFile) -> tuple[str, int, list[Record]]:
     """The separator, where SPMF's notes end, and the first lines that are not blank."""
     text, name, options = file.text, file.name, file.options
     top = [line for match in islice(text.lines(), 50 * SAMPLE_ROWS) if (line := match[0].decode().strip())]
@@ -90,33 +98,6 @@ def top_records(file: TableFile) -> tuple[str, int, list[Record]]:
     if all(re.fullmatch(r"[\d ]+:[\d.]+:[\d. ]+", line) for line in top[-3:]):
         raise InputError(f"{name} has SPMF's utilities after the items. Cut each line at its first colon.")
     return separator, start, sample
-
-
-def require_no_header(rows: Rows, name: str) -> None:
-    if is_header(rows):
-        first = [cell.strip() for cell in rows[0] if cell.strip()]
-        raise InputError(
-            f"{name}: the first line ({', '.join(first)[:60]}) looks like a header. If it is one, use "
-            "--header; if it is a basket, use --no-header."
-        )
-
-
-def is_header(rows: Rows) -> bool:
-    """Whether the first line is like `Item 1,Item 2` or `0,1,2`, and so no basket."""
-    first = [cell.strip() for cell in rows[0] if cell.strip()]
-    below = {cell.strip() for row in rows[1:] for cell in row} - {""}
-    prefix = first[-1].rstrip("0123456789") if first else ""
-    numbers = [
-        cell.removeprefix(prefix) for cell in first[len(first) > 2 and not first[0].startswith(prefix) :]
-    ]
-    is_numbered = len(numbers) > 1 and any(
-        numbers == [str(at + origin) for at in range(len(numbers))] for origin in (0, 1)
-    )
-    is_new = bool(below) and below.isdisjoint(first)
-    if is_numbered and not prefix:
-        is_padded = len(set(map(len, rows))) == 1 and not all(row[-1].strip() for row in rows)
-        return (is_padded and first[0] == "0") or (is_new and not any(map(str.isdecimal, below)))
-    return is_new and (is_numbered or any(map(_HEADER_WORD.fullmatch, first)))
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -144,8 +125,8 @@ def _end_of_notes(text: Text) -> int:
 
 def _header(sample: list[Record], options: ReadOptions, name: str) -> tuple[Record | None, list[str]]:
     """The header line, if there is one, and the names of the first cells."""
-    if not options.has_basket_header:
-        if options.header is None and not options.names_given:
+    if options.has_bare_baskets:
+        if options.is_header_unknown:
             require_no_header([record.cells for record in sample], name)
         return None, list(options.columns or ())
     wanted = {each.casefold() for each in (*options.carried, options.item) if each is not None}
@@ -252,3 +233,150 @@ def _columns(
     first = next(at for at in range(len(places) + 1) if at not in places.values())
     columns.insert(first, Column.of_lists(name, (labels.get(text, text) for text in texts), items))
     return tuple(columns), filled, int(sizes[0]) if len(np.unique(sizes)) == 1 else None
+
+
+def _takes(path: Path, like: Sheet, encoding: Encoding) -> bool:
+    """A table stays a table, and baskets with a column of their own become one unless lines are copied."""
+    if not layout_of(encoding).is_ragged or DELIMITED.own(like):
+        return False
+    return encoding.item_column is None or _copied_origin(path, like) is not None
+
+
+def _copied_origin(path: Path, like: Sheet) -> LinesOrigin | None:
+    origin = BASKET_LINES.own(like)
+    return origin if origin and origin.separator == release_separator(path, like) else None
+
+
+def _release_options(path: Path, like: Sheet, encoding: Encoding) -> ReadOptions:
+    origin, separator = _copied_origin(path, like), release_separator(path, like)
+    if origin is None:
+        return ReadOptions(header=bool(encoding.ignore or like.origin.options.header), separator=separator)
+    names = origin.options.columns or ()
+    if origin.header is None or names:
+        named = dict(enumerate(names)) | {at: name for name, at in origin.places.items()}
+        names = tuple(named.get(at, "") for at in range(max(named, default=-1) + 1))
+    names = tuple(name for name in names if name not in encoding.drop)
+    return ReadOptions(names or None, origin.header is not None, separator, origin.text.codec)
+
+
+def write_lines(output: Output, origin: LinesOrigin | None, file: BinaryIO) -> ReadOptions:
+    """The carried cells come first on each line, and then the items."""
+    options = _release_options(output.path, output.like, output.encoding)
+    separator = release_separator(output.path, output.like)
+    spell, columns = speller(separator), sorted(output.columns, key=lambda column: column.lists is not None)
+    if options.header:
+        file.write((separator.join(spell(column.name) for column in columns) + "\n").encode())
+    spelt = [replace(column, values=tuple(map(spell, column.values))) for column in columns]
+    for rows in np.array_split(output.rows, len(output.rows) // rows_at_once(10) + 1):
+        output.deadline.check()
+        cells = zip(*(column.cells(rows) for column in spelt), strict=True)
+        lines = (separator.join([*carried, *filter(None, basket)]) + "\n" for *carried, basket in cells)
+        file.write("".join(lines).encode())
+    return options
+
+
+def copy_lines(output: Output, origin: LinesOrigin, file: BinaryIO) -> ReadOptions | None:
+    editor = _LineEditor(output, origin)
+    rows = output.edited_lines if output.keeps_columns and not editor.spare else output.rows
+    is_edited = np.isin(rows, output.edited_lines).tolist()
+    baskets = zip(rows.tolist(), editor.items.cells(rows), is_edited, strict=True)
+    edited = {row: editor.line(row, basket, has_lost) for row, basket, has_lost in baskets}
+    origin.write(file, chain(editor.top(), origin.lines(output.rows, output.deadline, edited)))
+    return _release_options(output.path, output.like, output.encoding) if edited else None
+
+
+class _LineEditor:
+    """Items that stay move up into the first cells, and the rest go or become the file's own padding."""
+
+    def __init__(self, output: Output, origin: LinesOrigin) -> None:
+        self._origin, self._output = origin, output
+        self._spell = speller(origin.separator)
+        self._carried = set(origin.places.values())
+        self._dropped = {at for name, at in origin.places.items() if name in output.encoding.drop}
+        self._replaced = {origin.places[column.name]: column for column in output.replaced}
+        self._blanks = {"", *output.encoding.missing_values, *SPMF_MARKS * (origin.separator == " ")}
+        self._name = cache(lambda cell: origin.item_labels.get(text := RawCells.text(cell), text))
+        self._padding = self._find_padding()
+        self.items = next(column for column in output.columns if column.lists is not None)
+        self.spare = self._spare_places(origin.width) if origin.width and self._padding is not None else set()
+        """The padding that no released basket needs, and that would tell of a longer one."""
+
+    def top(self) -> Iterator[bytes]:
+        """SPMF's lines that name the released items, and the header. Titles and comments stay behind."""
+        origin = self._origin
+        if origin.item_labels:
+            kept = set(self.items.take(self._output.rows).values)
+            for line in origin.text.data[: origin.starts[0]].splitlines(keepends=True):
+                label = SPMF_LABEL.match(line)
+                if label[2].decode().strip() in kept if label else line.startswith(b"@CONVERTED_FROM_"):
+                    yield line
+        if origin.header:
+            line = origin.text.data[origin.header.start : origin.header.end]
+            raw = RawCells(line, origin.separator)
+            gone = self._dropped | self._spare_places(len(raw.cells))
+            yield raw.joined(cell for at, cell in enumerate(raw.cells) if at not in gone) if gone else line
+
+    def line(self, line: int, basket: list[str], has_lost: bool) -> bytes:
+        self._output.deadline.check()
+        raw = self._raw(line)
+        cells, gone = raw.cells, self._dropped | self.spare
+        for at, column in self._replaced.items():
+            if at < len(cells):
+                raw.respell(at, self._spell(column.values[column.codes[line]]))
+        if has_lost or any(self._name(cells[at]) not in self._blanks for at in self.spare):
+            names = [self._name(cell) for cell in cells]
+            places = [
+                at for at, name in enumerate(names) if at not in self._carried and name not in self._blanks
+            ]
+            staying = set(basket)
+            kept = [cells[at].strip() for at in places if names[at] in staying]
+            if self.spare:
+                places = [at for at in range(len(cells)) if at not in self._carried]
+            for at, text in zip(places, kept, strict=False):
+                cells[at] = RawCells.spaced_like(cells[at], text)
+            if self._padding is None and max(self._carried, default=-1) < places[len(kept) - 1]:
+                gone = gone | set(range(places[len(kept) - 1] + 1, places[-1] + 1))
+            else:
+                for at in places[len(kept) :]:
+                    cells[at] = self._padding or ""
+        return raw.joined(cell for at, cell in enumerate(cells) if at not in gone)
+
+    def _spare_places(self, width: int) -> set[int]:
+        """Those of a line of this width that are for items, past the longest released basket."""
+        lists = self.items.lists
+        assert lists is not None
+        is_item = np.array([value not in self._blanks for value in self.items.values], dtype=bool)
+        longest = int(lists.only(is_item[lists.members]).sizes[self._output.rows].max(initial=1))
+        return set([at for at in range(width) if at not in self._carried][longest:])
+
+    def _raw(self, line: int) -> RawCells:
+        return RawCells(self._origin.line(line), self._origin.separator)
+
+    def _find_padding(self) -> str | None:
+        """The cell that fills short lines up, if all the lines are as wide."""
+        origin = self._origin
+        if origin.width is None:
+            return None
+        last = max(set(range(origin.width)) - self._carried, default=0)
+        top = (self._raw(line).cells for line in range(min(len(origin.starts), 1000)))
+        ends = (cells[last] for cells in top if last < len(cells))
+        padding = next((cell for cell in ends if self._name(cell) in self._blanks - {*SPMF_MARKS}), None)
+        return "" if padding is None and origin.header and origin.separator != " " else padding
+
+
+BASKET_LINES = TableFormat(
+    DELIMITED.name,
+    DELIMITED.extensions,
+    LinesOrigin,
+    recognises=lambda file: file.options.is_ragged,
+    read=read_lines,
+    write=write_lines,
+    seconds_per_cell=DELIMITED.seconds_per_cell,
+    can_copy=keeps_separator,
+    copy=copy_lines,
+    takes=_takes,
+    release_options=_release_options,
+    first_rows=lambda file: [record.cells for record in _top_records(file)[2]],
+    holds_lists=True,
+    longest_cell=DELIMITED.longest_cell,
+)

@@ -15,13 +15,13 @@ import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
+from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Sheet, require_size
 from rulehide.formats.arrow_block import read_block
 from rulehide.formats.heading import SAMPLE_ROWS, Heading, count_titles, read_heading, with_orange_lines
 from rulehide.formats.table_format import (
     Cells,
     Output,
-    ReadOptions,
     TableFile,
     TableFormat,
     TextOrigin,
@@ -51,12 +51,12 @@ class Record(NamedTuple):
         return not "".join(self.cells).strip()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SeparatedOrigin(TextOrigin):
     separator: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class DelimitedOrigin(SeparatedOrigin):
     heading: Heading
     header_lines: tuple[bytes, ...]
@@ -64,7 +64,7 @@ class DelimitedOrigin(SeparatedOrigin):
 
 
 def read_delimited(file: TableFile) -> Sheet:
-    text, name, options = file.text, file.name, file.options
+    text, name, options = file.text, file.name, file.options.with_header_settled()
     separator = read_separator(options.separator) if options.separator else find_separator(text)
     sample = list(first_records(text, separator, name))
     rows = [record.cells for record in sample]
@@ -79,7 +79,7 @@ def read_delimited(file: TableFile) -> Sheet:
     heading = with_orange_lines(heading, rows[titles + 1 :], is_tabbed=separator == "\t")
     # Where an empty cell is an absent flag, a row of them is a transaction.
     filled = [row for row in rows[titles + 1 :] if "".join(row).strip()]
-    keeps_empty = options.layout == "flags" and any(
+    keeps_empty = options.keeps_empty_lines and any(
         not cell.strip()
         for row in filled
         for cell, title in zip(row, heading.names, strict=False)
@@ -105,10 +105,22 @@ def read_delimited(file: TableFile) -> Sheet:
     title = " ".join(cell for row in rows[:titles] for cell in row).strip()
     top = sample[titles : titles + heading.lines]
     lines = tuple(text.data[r.start : r.end] for r in top if len(top) <= ORANGE_LINES or not r.is_blank)
+    origin = DelimitedOrigin(
+        path=file.path.absolute(),
+        options=options,
+        separator=separator,
+        has_header=heading.is_in_file,
+        unnamed=heading.empty_cells,
+        text=text,
+        starts=starts,
+        ends=ends,
+        heading=heading,
+        header_lines=lines,
+    )
     return Sheet(
         columns,
         name,
-        DelimitedOrigin(file.path.absolute(), options, text, starts, ends, separator, heading, lines),
+        origin,
         tuple(warnings),
         decimal_comma=separator == ";",
         declared_class=heading.declared_class,
@@ -117,12 +129,12 @@ def read_delimited(file: TableFile) -> Sheet:
     )
 
 
-def write_delimited(output: Output, file: BinaryIO) -> ReadOptions:
-    origin, separator = output.like.origin, release_separator(output.path, output.like)
+def write_delimited(output: Output, origin: DelimitedOrigin | None, file: BinaryIO) -> ReadOptions:
+    separator = release_separator(output.path, output.like)
     text, header = Text(b""), [output.names]
-    if isinstance(origin, DelimitedOrigin):
+    if origin:
         text = origin.text
-        header = origin.heading.written(output.columns, output.like.columns, _keeps_layout(output))
+        header = origin.heading.written(output.columns, output.like.columns, separator == origin.separator)
     spell = speller(separator)
     top = "".join(separator.join(map(spell, line)) + text.newline for line in header)
     cells = [[spell(cell) for cell in (*column.values, column.null or "")] for column in output.columns]
@@ -181,9 +193,7 @@ class RawCells:
         return cell.replace(cell.strip(), text, 1) if cell.strip() else cell + text
 
 
-def copy_delimited(output: Output, file: BinaryIO) -> ReadOptions | None:
-    origin = output.like.origin
-    assert isinstance(origin, DelimitedOrigin)
+def copy_delimited(output: Output, origin: DelimitedOrigin, file: BinaryIO) -> ReadOptions | None:
     heading, names, edited = origin.heading, set(output.names), _edited_lines(output, origin)
     # An empty column with no name is only a separator too many, and stays.
     blank = {name for name in heading.unnamed - names if _is_blank(output, name)}
@@ -202,7 +212,9 @@ def copy_delimited(output: Output, file: BinaryIO) -> ReadOptions | None:
 def _is_blank(output: Output, name: str) -> bool:
     if name not in output.like.names:
         return True
-    return output.encoding.layout != "baskets" and not any(output.like.column(name).take(output.rows).values)
+    return not output.like.origin.options.is_ragged and not any(
+        output.like.column(name).take(output.rows).values
+    )
 
 
 def _header_lines(output: Output, origin: DelimitedOrigin, places: list[int]) -> Iterator[bytes]:
@@ -284,7 +296,7 @@ def _edited_lines(output: Output, origin: DelimitedOrigin) -> dict[int, bytes]:
 def release_separator(path: Path, like: Sheet) -> str:
     """Text keeps its separator, unless one of the two extensions says tabs and the other does not."""
     origin, wants_tabs = like.origin, extension_of(path) in TABBED
-    if not isinstance(origin, SeparatedOrigin):
+    if origin.path is None or origin.separator is None:
         return "\t" if wants_tabs else ","
     had_tabs = extension_of(origin.path) in TABBED
     if wants_tabs and not had_tabs:
@@ -293,11 +305,8 @@ def release_separator(path: Path, like: Sheet) -> str:
     return "," if is_new_csv and (had_tabs or like.row_labels) else origin.separator
 
 
-def _keeps_layout(output: Output) -> bool:
-    origin = output.like.origin
-    return isinstance(origin, DelimitedOrigin) and origin.separator == release_separator(
-        output.path, output.like
-    )
+def keeps_separator(output: Output, origin: SeparatedOrigin) -> bool:
+    return origin.separator == release_separator(output.path, output.like)
 
 
 def _has_row_names(text: Text, sample: list[Record], separator: str) -> bool:
@@ -446,12 +455,12 @@ def _require_paired_quotes(lines: list[str], separator: str) -> None:
 DELIMITED = TableFormat(
     "delimited text",
     (".csv", *TABBED),
-    SeparatedOrigin,
+    DelimitedOrigin,
     recognises=lambda file: True,
     read=read_delimited,
     write=write_delimited,
     seconds_per_cell=3e-7,
-    can_copy=_keeps_layout,
+    can_copy=keeps_separator,
     copy=copy_delimited,
     longest_cell=csv.field_size_limit(),
 )

@@ -9,20 +9,19 @@ import numpy as np
 
 from rulehide.base.errors import InputError
 from rulehide.data.bins import as_numbers
-from rulehide.data.layouts import free_name
-from rulehide.data.sheet import Column, require_distinct_names
-from rulehide.formats.table_format import ReadOptions
+from rulehide.data.origin import ReadOptions
+from rulehide.data.sheet import Column, Sheet, free_name, require_distinct_names
+from rulehide.formats.table_format import Rows
 
 SAMPLE_ROWS = 200
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _NOTE = re.compile(r"# |sep=.?$")
+_HEADER_WORD = re.compile(r"(item|product|basket|transaction)(s|\(s\)|[ _]?id)?|t?id|itemlist", re.IGNORECASE)
 _MARKERS = ("?", "NA", "N/A", "NaN", "nan", "null", "NULL", "None")
 _ORANGE_TYPES = {"d": "discrete", "c": "continuous", "n": "numeric", "s": "string", "t": "time"}
 _ORANGE_WORDS = {*_ORANGE_TYPES.values(), "categorical", "text"}
 _ORANGE_ROLES = {"c": "class", "m": "meta", "i": "ignore", "w": "weight"}
-
-Rows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,11 @@ class Heading:
     @property
     def is_in_file(self) -> bool:
         return self.lines > 0
+
+    @property
+    def empty_cells(self) -> frozenset[str]:
+        """The names made up for the empty cells of a header that the file has."""
+        return self.unnamed if self.is_in_file else frozenset()
 
     @property
     def declared_class(self) -> str | None:
@@ -71,7 +75,7 @@ class Heading:
         if texts := [" ".join(row).strip() for row in titles if "".join(row).strip()]:
             more = f" and {len(texts) - 1} more line{'s' * (len(texts) > 2)}" * (len(texts) > 1)
             found.append(f"the text above the table ({texts[0][:60]!r}{more}) is taken for a title.")
-        is_guessed = options.header is None and not options.names_given
+        is_guessed = options.is_header_unknown
         if is_guessed and 2 * sum(map(_is_a_value, columns)) > len(columns):
             found.append(
                 "the header looks like a row of data. If it is one, use --no-header or --columns; "
@@ -79,7 +83,7 @@ class Heading:
             )
         if self.is_in_file and (row := _row_of_names(columns)):
             found.append(f"row {row} equals the header, and counts as data. If it is a header, delete it.")
-        elif _is_clear_header(_top_rows(columns)):
+        elif _is_clear_header(_rows_under_unique_first(columns)):
             found.append(
                 "row 1 looks like a header or a line of units, but counts as data. "
                 "Leave only one header line above the rows."
@@ -104,13 +108,13 @@ def count_titles(sample: Rows, options: ReadOptions) -> int:
     full = max(filled, default=0)
     if not full:
         return len(sample)
-    if options.layout == "baskets" and not options.has_basket_header:
+    if options.has_bare_baskets:
         return count_basket_titles(sample)
     if known := set(options.known_names or ()):
         matches = [len(known.intersection(cell.strip() for cell in row)) for row in sample]
         if max(matches) > 1:
             return matches.index(max(matches))
-    has_header = options.header or (options.header is None and not options.names_given)
+    has_header = options.header or options.is_header_unknown
     first_full = filled.index(full)
     if has_header and 0 in filled[first_full : first_full + 10]:
         # Notes as wide as the table are told from it only by a gap, and a clear header after that.
@@ -140,6 +144,38 @@ def count_basket_titles(sample: Rows) -> int:
         if " " in title and not any(beside) and not is_item:
             return filled[1]
     return next((at for at in filled if not _NOTE.match(sample[at][0])), filled[0])
+
+
+def require_no_header(rows: Rows, name: str) -> None:
+    if is_header(rows):
+        first = [cell.strip() for cell in rows[0] if cell.strip()]
+        raise InputError(
+            f"{name}: the first line ({', '.join(first)[:60]}) looks like a header. If it is one, use "
+            "--header; if it is a basket, use --no-header."
+        )
+
+
+def is_header(rows: Rows) -> bool:
+    """Whether the first line is like `Item 1,Item 2` or `0,1,2`, and so no basket."""
+    first = [cell.strip() for cell in rows[0] if cell.strip()]
+    below = {cell.strip() for row in rows[1:] for cell in row} - {""}
+    prefix = first[-1].rstrip("0123456789") if first else ""
+    numbers = [
+        cell.removeprefix(prefix) for cell in first[len(first) > 2 and not first[0].startswith(prefix) :]
+    ]
+    is_numbered = len(numbers) > 1 and any(
+        numbers == [str(at + origin) for at in range(len(numbers))] for origin in (0, 1)
+    )
+    is_new = bool(below) and below.isdisjoint(first)
+    if is_numbered and not prefix:
+        is_padded = len(set(map(len, rows))) == 1 and not all(row[-1].strip() for row in rows)
+        return (is_padded and first[0] == "0") or (is_new and not any(map(str.isdecimal, below)))
+    return is_new and (is_numbered or any(map(_HEADER_WORD.fullmatch, first)))
+
+
+def top_rows(sheet: Sheet) -> Rows:
+    top = np.arange(min(sheet.rows, SAMPLE_ROWS))
+    return list(zip(*(column.cells(top) for column in sheet.columns), strict=True))
 
 
 def with_orange_lines(heading: Heading, below: Rows, is_tabbed: bool) -> Heading:
@@ -213,7 +249,7 @@ def given_names(cells: Sequence[str], options: ReadOptions, place: str) -> list[
     for names in sorted(choices, key=len, reverse=True):
         if len(names) <= len(cells) and not any(cells[len(names) :]):
             return [*names, *[""] * (len(cells) - len(names))]
-    if options.layout == "baskets" and len(cells) < len(choices[0]):
+    if options.is_ragged and len(cells) < len(choices[0]):
         return list(choices[0][: len(cells)])  # No basket is long enough for the last columns.
     raise InputError(
         f"{place}: there are {len(cells)} columns, but {len(choices[0])} column names are given."
@@ -243,7 +279,7 @@ def _is_clear_header(rows: Rows) -> bool:
     return regular >= 2 and 2 * regular > len(names)
 
 
-def _top_rows(columns: Sequence[Column]) -> list[tuple[str, ...]]:
+def _rows_under_unique_first(columns: Sequence[Column]) -> list[tuple[str, ...]]:
     """The first rows, or none if a value of the very first comes again anywhere below."""
     if any(np.count_nonzero(column.codes == column.codes[0]) > 1 for column in columns):
         return []

@@ -9,15 +9,13 @@ from itertools import pairwise
 from typing import Any
 
 from rulehide.base.errors import InputError
-from rulehide.data.layouts import item_name, read_flag
-from rulehide.data.list_cells import is_bracketed
+from rulehide.data.layouts.flags import read_flag
+from rulehide.data.layouts.layout import item_name
+from rulehide.data.layouts.list_cells import is_bracketed
 from rulehide.data.sheet import Column, Sheet
-from rulehide.formats.basket_lines import is_header, top_records
-from rulehide.formats.delimited import DELIMITED
-from rulehide.formats.heading import SAMPLE_ROWS, Rows
-from rulehide.formats.table_format import TableFile
-from rulehide.formats.tables import format_of, read_without_header, top_rows
-from rulehide.formats.workbook import WORKBOOK
+from rulehide.formats.heading import SAMPLE_ROWS, is_header
+from rulehide.formats.table_format import Rows, TableFile
+from rulehide.formats.tables import format_of
 
 CLASS_NAME = re.compile(r"class|label|target|outcome", re.IGNORECASE)
 
@@ -34,14 +32,13 @@ Roles = dict[str, Any]
 
 
 def guess_layout(file: TableFile) -> Roles:
-    kind = format_of(file)
+    as_baskets = replace(file, options=replace(file.options, is_ragged=True))
+    first_rows = format_of(as_baskets).first_rows
     with suppress(InputError):
-        if kind is DELIMITED and (roles := as_lines([record.cells for record in top_records(file)[2]])):
+        if first_rows and (roles := as_lines(first_rows(as_baskets))):
             return roles
-        if kind is WORKBOOK and (roles := as_lines(top_rows(read_without_header(file)))):
-            return roles
-    # With this layout, Parquet's lists are read.
-    sheet = kind.read(replace(file, options=replace(file.options, layout="baskets")))
+    as_items = replace(file, options=replace(file.options, holds_items=True))
+    sheet = format_of(as_items).read(as_items)
     if sheet.declared_class or any(map(CLASS_NAME.fullmatch, sheet.names)):
         return {}
     return _as_lists(sheet) or _as_flags(sheet) or _as_pairs(sheet)

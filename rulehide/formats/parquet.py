@@ -10,14 +10,15 @@ import numpy as np
 
 from rulehide.base.arrays import Lists
 from rulehide.base.errors import InputError
+from rulehide.data.origin import Origin, ReadOptions
 from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, require_size, text_column
 from rulehide.formats.heading import given_names
-from rulehide.formats.table_format import Origin, Output, ReadOptions, TableFile, TableFormat, extension_of
+from rulehide.formats.table_format import Output, TableFile, TableFormat, extension_of
 
 UNNAMED_INDEX = "__index_level_"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ParquetOrigin(Origin):
     fields: dict[str, Any]
     arrays: dict[str, Any]
@@ -58,18 +59,19 @@ def read_parquet(file: TableFile) -> Sheet:
     return Sheet(
         columns,
         file.name,
-        ParquetOrigin(file.path.absolute(), options, fields, arrays, pandas),
+        ParquetOrigin(
+            path=file.path.absolute(), options=options, fields=fields, arrays=arrays, pandas=pandas
+        ),
         row_labels=tuple(name for name, field in fields.items() if field.name in index),
         nested=tuple(name for name, field in fields.items() if _is_nested(field)),
         implied=tuple(implied),
     )
 
 
-def write_parquet(output: Output, file: BinaryIO) -> ReadOptions:
+def write_parquet(output: Output, origin: ParquetOrigin | None, file: BinaryIO) -> ReadOptions:
     import pyarrow as pa
     import pyarrow.parquet
 
-    origin = output.like.origin if isinstance(output.like.origin, ParquetOrigin) else None
     fields, arrays, typed = [], [], []
     for column in output.columns:
         output.deadline.check()
@@ -187,7 +189,7 @@ def _column(file: TableFile, name: str, field: Any, array: Any) -> Column:
         return text_column(
             name, pd.read_parquet(io.BytesIO(file.data), columns=[field.name]).reset_index()[field.name]
         )
-    if file.options.layout != "table" and _is_list(field):
+    if file.options.holds_items and _is_list(field):
         items = _column(
             file, name, array.type.value_field, pa.chunked_array([array.combine_chunks().flatten()])
         )
@@ -277,5 +279,6 @@ PARQUET = TableFormat(
     read=read_parquet,
     write=write_parquet,
     seconds_per_cell=3e-7,
+    holds_lists=True,
     forbidden=r"[\ud800-\udfff]",
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Generic, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,15 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.item_removal import Edit
+from rulehide.data.layouts.layout import Edit
+from rulehide.data.origin import Origin, ReadOptions
 from rulehide.data.sheet import MAX_CELLS, Column, Sheet, require_size
 from rulehide.formats.text import Text, decode
 
 CELLS_AT_ONCE = 200_000
+
+OwnOrigin = TypeVar("OwnOrigin", bound=Origin)
+Rows = Sequence[Sequence[str]]
 
 
 def rows_at_once(width: int) -> int:
@@ -37,33 +41,8 @@ def extension_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    columns: tuple[str, ...] | None = None
-    header: bool | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    worksheet: str | int | None = None
-    other_columns: tuple[tuple[str, ...], ...] = ()
-    """The names to use if the file has so many columns instead, since a release may lack some."""
-    known_names: tuple[str, ...] | None = None
-    """The source's names, by which a release's header is told from notes however few rows are left."""
-    layout: str = "table"
-    ids: tuple[str, ...] = ()
-    item: str | None = None
-    carried: tuple[str, ...] = ()
-    """The id, ignored and dropped columns. Among baskets, every other cell is an item."""
-    may_lack: tuple[str, ...] = ()
-    """Those of them that a release need not have."""
-
-    @property
-    def has_basket_header(self) -> bool:
-        is_implied = not self.names_given and (bool(self.ids) or self.item is not None)
-        return is_implied if self.header is None else self.header
-
-    @property
-    def names_given(self) -> bool:
-        return self.columns is not None
+def keeps_extension(path: Path, origin: Origin) -> bool:
+    return origin.path is not None and extension_of(path) == extension_of(origin.path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +63,7 @@ class TableFile:
         return decode(self.data, self.name, self.options.encoding)
 
 
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What a reader remembers, so that a release can be written in the same manner."""
-
-    path: Path
-    options: ReadOptions
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TextOrigin(Origin):
     """Row i of the sheet is `text.data[starts[i]:ends[i]]`."""
 
@@ -104,8 +75,11 @@ class TextOrigin(Origin):
         return self.text.data[self.starts[row] : self.ends[row]]
 
     @property
+    def codec(self) -> str:
+        return self.text.codec
+
+    @property
     def has_gaps(self) -> bool:
-        """Whether there are blank lines or comments among the rows."""
         return bool((self.starts[1:] != self.ends[:-1]).any())
 
     def lines(
@@ -190,11 +164,6 @@ class Output:
             self.deadline.check()
             yield line, own
 
-    @property
-    def keeps_extension(self) -> bool:
-        origin = self.like.origin
-        return isinstance(origin, Origin) and extension_of(self.path) == extension_of(origin.path)
-
     def nulls(self, column: Column) -> set[str]:
         """The texts that may be written as a format's own null, without changing any rule's counts."""
         is_told_from_empty = self.encoding.missing == "value" and "" in column.values
@@ -231,28 +200,44 @@ class Output:
 
 
 @dataclass(frozen=True)
-class TableFormat:
-    """One entry of `tables.FORMATS`."""
+class TableFormat(Generic[OwnOrigin]):
+    """One entry of `tables.FORMATS`. Its writers get the source's origin if this format read the source."""
 
     name: str
     extensions: tuple[str, ...]
-    origin: type[Origin]
+    origin: type[OwnOrigin]
     recognises: Callable[[TableFile], bool]
     read: Callable[[TableFile], Sheet]
-    write: Callable[[Output, BinaryIO], ReadOptions]
+    write: Callable[[Output, OwnOrigin | None, BinaryIO], ReadOptions]
     """Writes the rows anew, and returns the options with which to read them back."""
     seconds_per_cell: float
     """A generous time to write a cell and read it back."""
-    can_copy: Callable[[Output], bool] = lambda output: False
-    """Whether the lines of the source, a `TextOrigin`, are already in the form that is wanted."""
-    copy: Callable[[Output, BinaryIO], ReadOptions | None] = lambda output, file: None
+    can_copy: Callable[[Output, OwnOrigin], bool] = lambda output, origin: False
+    """Whether the lines of the source are already in the form that is wanted."""
+    copy: Callable[[Output, OwnOrigin, BinaryIO], ReadOptions | None] = lambda output, origin, file: None
     """Then: writes those lines, with only the cells altered that must be. None if no cell was."""
+    takes: Callable[[Path, Sheet, Encoding], bool] = lambda path, like, encoding: True
+    """Whether a release with one of the extensions is for this format, and not for a later one."""
+    release_options: Callable[[Path, Sheet, Encoding], ReadOptions] | None = None
+    """How to read a release, if its source's names and header do not say."""
+    first_rows: Callable[[TableFile], Rows] | None = None
+    """The top of a file as it stands, if the format can hold baskets with no header."""
+    holds_lists: bool = False
+    """Whether a basket can be written as a list, and not only as text."""
     check: Callable[[Path], object] = lambda path: None
     """Refuses, before any long work, a path that cannot be written."""
     forbidden: str = r"[\0\ud800-\udfff]"
     """A pattern for the characters that a cell cannot hold."""
     longest_cell: int = 2**31 - 1
     max_cells: int = MAX_CELLS
+
+    def own(self, sheet: Sheet) -> OwnOrigin | None:
+        """The sheet's origin, if this format read it."""
+        return sheet.origin if isinstance(sheet.origin, self.origin) else None
+
+    def copies(self, output: Output) -> bool:
+        origin = self.own(output.like)
+        return origin is not None and not output.has_own_rows and self.can_copy(output, origin)
 
 
 class Cells:

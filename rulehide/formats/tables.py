@@ -5,24 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rulehide.base.atomic import PathLike
-from rulehide.base.errors import InputError, require_choice
-from rulehide.base.settings import LAYOUTS
+from rulehide.base.errors import InputError
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import listed
+from rulehide.data.layouts import layout_of
+from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Sheet
 from rulehide.formats.arff import ARFF
-from rulehide.formats.basket_lines import read_lines, require_no_header
+from rulehide.formats.basket_lines import BASKET_LINES
 from rulehide.formats.delimited import DELIMITED
-from rulehide.formats.heading import SAMPLE_ROWS, Rows
 from rulehide.formats.parquet import PARQUET
-from rulehide.formats.table_format import Origin, ReadOptions, TableFile, TableFormat, extension_of
+from rulehide.formats.table_format import TableFile, TableFormat, extension_of, keeps_extension
 from rulehide.formats.text import read_bytes
 from rulehide.formats.workbook import OLD_OFFICE, WORKBOOK
 
-FORMATS = (WORKBOOK, PARQUET, ARFF, DELIMITED)
+FORMATS: tuple[TableFormat[Any], ...] = (WORKBOOK, PARQUET, ARFF, BASKET_LINES, DELIMITED)
 """The first that recognises a file reads it. Delimited text takes anything, so it comes last."""
 
 UNSUPPORTED = (
@@ -38,7 +36,7 @@ UNSUPPORTED = (
     ".pdf",
     ".zip",
 )
-SUPPORTED = ", ".join(f"{kind.name} ({kind.extensions[0]})" for kind in reversed(FORMATS))
+SUPPORTED = ", ".join(dict.fromkeys(f"{kind.name} ({kind.extensions[0]})" for kind in reversed(FORMATS)))
 
 
 def read_sheet(path: PathLike, *, roles: Encoding | None = None, **settings: Any) -> Sheet:
@@ -65,9 +63,12 @@ def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:
     def names(*groups: object) -> tuple[str, ...]:
         return tuple(dict.fromkeys(str(name).strip() for group in groups for name in listed(group)))
 
+    layout = layout_of(roles)
     return replace(
         options,
-        layout=require_choice("layout", roles.layout or "table", LAYOUTS),
+        holds_items=not layout.is_table,
+        is_ragged=layout.is_ragged,
+        keeps_empty_lines=layout.keeps_empty_lines,
         ids=names(roles.id_columns),
         item=next(iter(names(roles.item_column)), None),
         carried=names(roles.id_columns, roles.ignore, roles.drop),
@@ -76,10 +77,10 @@ def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:
 
 def read_with(path: Path, options: ReadOptions) -> Sheet:
     file = TableFile(path, read_bytes(path), options)
-    return read_as(format_of(file), file)
+    return format_of(file).read(file)
 
 
-def format_of(file: TableFile) -> TableFormat:
+def format_of(file: TableFile) -> TableFormat[Any]:
     path, options = file.path, file.options
     # Many programs export text under the name .xls.
     is_text_export = extension_of(path) == ".xls" and not file.data.startswith(OLD_OFFICE)
@@ -91,37 +92,11 @@ def format_of(file: TableFile) -> TableFormat:
     return kind
 
 
-def read_as(kind: TableFormat, file: TableFile) -> Sheet:
-    options = file.options
-    if options.layout == "table":
-        return kind.read(file)
-    if options.layout == "baskets" and kind is DELIMITED:
-        return read_lines(file)
-    if options.layout == "baskets" and kind is WORKBOOK and not options.has_basket_header:
-        sheet = read_without_header(file)
-        if options.header is None and not options.names_given:
-            require_no_header(top_rows(sheet), file.name)
-        return sheet
-    # Items that are numbers make a header look like a row of data.
-    is_named = options.header is None and not options.names_given and kind in (DELIMITED, WORKBOOK)
-    return kind.read(replace(file, options=replace(options, header=True)) if is_named else file)
-
-
-def read_without_header(file: TableFile) -> Sheet:
-    return WORKBOOK.read(replace(file, options=replace(file.options, header=False)))
-
-
-def top_rows(sheet: Sheet) -> Rows:
-    top = np.arange(min(sheet.rows, SAMPLE_ROWS))
-    return list(zip(*(column.cells(top) for column in sheet.columns), strict=True))
-
-
-def release_format(path: Path, like: Sheet) -> TableFormat:
+def release_format(path: Path, like: Sheet, encoding: Encoding) -> TableFormat[Any]:
     """The format that a new extension names, or else the source's."""
-    extension = extension_of(path)
-    own = next((kind for kind in FORMATS if isinstance(like.origin, kind.origin)), DELIMITED)
-    if isinstance(like.origin, Origin) and extension == extension_of(like.origin.path):
-        return own
-    if extension in UNSUPPORTED:
+    extension, is_new = extension_of(path), not keeps_extension(path, like.origin)
+    if is_new and extension in UNSUPPORTED:
         raise InputError(f"Cannot write {path}: choose one of {SUPPORTED}.")
-    return next((kind for kind in FORMATS if extension in kind.extensions), own)
+    if not (is_new and any(extension in kind.extensions for kind in FORMATS)):
+        extension = next((kind for kind in FORMATS if kind.own(like)), DELIMITED).extensions[0]
+    return next(kind for kind in FORMATS if extension in kind.extensions and kind.takes(path, like, encoding))

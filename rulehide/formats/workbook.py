@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -15,18 +15,19 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.extras import import_extra
+from rulehide.data.origin import Origin, ReadOptions
 from rulehide.data.sheet import Column, Sheet, cell_text, require_size
 from rulehide.data.totals import LAST_ROWS
-from rulehide.formats.heading import SAMPLE_ROWS, Heading, count_titles, read_heading, with_orange_lines
-from rulehide.formats.table_format import (
-    Origin,
-    Output,
-    ReadOptions,
-    TableFile,
-    TableFormat,
-    extension_of,
-    in_order_met,
+from rulehide.formats.heading import (
+    SAMPLE_ROWS,
+    Heading,
+    count_titles,
+    read_heading,
+    require_no_header,
+    top_rows,
+    with_orange_lines,
 )
+from rulehide.formats.table_format import Output, Rows, TableFile, TableFormat, extension_of, in_order_met
 
 if TYPE_CHECKING:
     from rulehide.formats.xlsx import Cell, WorkbookReader, Worksheet
@@ -37,7 +38,7 @@ OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 """How an .xls file starts, and also an .xlsx file with a password."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class WorkbookOrigin(Origin):
     worksheet: str
     counts_from_1904: bool
@@ -51,12 +52,12 @@ def read_workbook(file: TableFile) -> Sheet:
     import_extra("openpyxl", "excel", "Reading a workbook")
     from rulehide.formats.xlsx import WorkbookReader, faults_named
 
-    name, options = file.name, file.options
+    name, options = file.name, file.options.with_header_settled()
     with faults_named(file):
         book = WorkbookReader(file, MAX_WORKBOOK_CELLS)
         title, notes = _choose(book, file)
         sheet = book.worksheet(title)
-    top, numbers = _top_rows(sheet)
+    top, numbers = _top_cells(sheet)
     sample = [[cell.text for cell in row] for row in top]
     titles = count_titles(sample, options)
     if titles == len(sample):
@@ -72,7 +73,7 @@ def read_workbook(file: TableFile) -> Sheet:
         raise InputError(f"{name}: the worksheet {title!r} has a header but no rows.")
     row_numbers = np.array(sheet.numbers[-len(body) :])
     named = [at for at, title in enumerate(heading.names[:width]) if title not in heading.unnamed]
-    if options.layout == "flags" and not body[:, named].all():
+    if options.keeps_empty_lines and not body[:, named].all():
         # Where an empty cell is an absent flag, an empty row above the last is a transaction.
         places = row_numbers - (numbers[titles] + heading.lines)
         require_size(name, int(places[-1]), body.shape[1])
@@ -81,12 +82,22 @@ def read_workbook(file: TableFile) -> Sheet:
         row_numbers = np.arange(len(body)) + numbers[titles] + heading.lines
     codes = dict(zip(heading.names, body.T, strict=False))
     columns = heading.finished([_column(name, codes[name], sheet.cells, file) for name in heading.names])
+    if options.has_bare_baskets and file.options.is_header_unknown:
+        require_no_header(top_rows(Sheet(columns, name)), name)
     hidden = {heading.names[at] for span in sheet.hidden_columns for at in span if at < width}
     notes += heading.warnings(name, sample[:titles], columns, options)
     notes += _layout_warnings(name, sheet, numbers[titles])
     derived, derived_rows = _derived(sheet, row_numbers, heading, numbers[titles])
     origin = WorkbookOrigin(
-        file.path.absolute(), options, title, book.counts_from_1904, heading, sheet.cells, codes
+        path=file.path.absolute(),
+        options=options,
+        has_header=heading.is_in_file,
+        unnamed=heading.empty_cells,
+        worksheet=title,
+        counts_from_1904=book.counts_from_1904,
+        heading=heading,
+        cells=sheet.cells,
+        codes=codes,
     )
     return Sheet(
         columns,
@@ -101,10 +112,9 @@ def read_workbook(file: TableFile) -> Sheet:
     )
 
 
-def write_workbook(output: Output, file: BinaryIO) -> ReadOptions:
+def write_workbook(output: Output, origin: WorkbookOrigin | None, file: BinaryIO) -> ReadOptions:
     from rulehide.formats.xlsx import Cell, WorkbookWriter
 
-    origin = output.like.origin if isinstance(output.like.origin, WorkbookOrigin) else None
     header = origin.heading.written(output.columns, output.like.columns, True) if origin else [output.names]
     top = [[Cell(text, text) for text in line] for line in header]
     size = len(top) + len(output.rows), max([len(output.columns), *map(len, top)])
@@ -128,6 +138,12 @@ def write_workbook(output: Output, file: BinaryIO) -> ReadOptions:
     return ReadOptions(header=True, known_names=names) if header else ReadOptions(names, header=False)
 
 
+def _first_rows(file: TableFile) -> Rows:
+    return top_rows(
+        read_workbook(replace(file, options=replace(file.options, header=False, is_ragged=False)))
+    )
+
+
 def _choose(book: WorkbookReader, file: TableFile) -> tuple[str, list[str]]:
     """The worksheet to read, and a warning if there are others."""
     wanted, titles = file.options.worksheet, list(book.parts)
@@ -146,7 +162,7 @@ def _has_table(book: WorkbookReader, title: str) -> bool:
     return bool(np.count_nonzero(filled > 1) > 1)
 
 
-def _top_rows(sheet: Worksheet) -> tuple[list[list[Cell]], range]:
+def _top_cells(sheet: Worksheet) -> tuple[list[list[Cell]], range]:
     """The first rows without their empty ends, blank rows included, and their numbers in Excel."""
     rows = dict(zip(sheet.numbers[:SAMPLE_ROWS], sheet.grid, strict=False))
     first = min(rows, default=1)
@@ -267,6 +283,7 @@ WORKBOOK = TableFormat(
     read=read_workbook,
     write=write_workbook,
     seconds_per_cell=4.5e-6,
+    first_rows=_first_rows,
     check=_check,
     forbidden=r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]",
     longest_cell=32_767,

@@ -21,7 +21,7 @@ Conditions = tuple[tuple[str, str], ...]
 class ConditionReader:
     def __init__(self, table: Data) -> None:
         self._table = table
-        self._items = None if table.encoding.layout == "table" else table.attributes[0]
+        self._items = None if table.is_table else table.attributes[0]
         carried = [
             name for name in table.sheet.names if name in {*table.encoding.ignore, *table.encoding.drop}
         ]

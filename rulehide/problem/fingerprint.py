@@ -23,7 +23,7 @@ def fingerprint(description: Mapping[str, object], table: Dataset) -> str:
         columns = table.sheet.hashed_columns(encoding.drop, (*encoding.bins, *encoding.ignore))
         parts = map(_column_digest, columns)
     else:
-        if encoding.layout != "table":
+        if not table.is_table:
             # The name of the items' column is left out, so that every layout gives one hash.
             data["attributes"] = [["item", table.item_names]]
         arrays = (table.row_numbers, table.distinct_of_row, *table.holdings)

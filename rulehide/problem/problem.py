@@ -20,7 +20,7 @@ from rulehide.base.settings import CLASS_FAMILIES, PROBLEM_SETTINGS, settings_in
 from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import split_by
-from rulehide.data.item_removal import kept_lines
+from rulehide.data.layouts import kept_lines
 from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
 from rulehide.data.table import Table
@@ -129,7 +129,7 @@ class Problem:
             given = {name: value for name, value in encoding.items() if arguments[name] is not DEFAULTS[name]}
             data = encoded_again(data, given, self.patterns) if given else data
         table = as_data(data, Encoding(**encoding), hidden, self.patterns)
-        self.patterns = self.patterns or default_family(table, min_confidence is not None)
+        self.patterns = self.patterns or default_family(table.is_table, min_confidence is not None)
         self._check_family(table, min_confidence is not None)
         self.min_confidence = self.min_confidence or Fraction(0)
         self.drift_columns = None if drift_columns is None else _column_names(drift_columns, table)
@@ -228,7 +228,7 @@ class Problem:
             "sensitive": self.named,
             "min_confidence": self.min_confidence if has_confidence else None,
             "patterns": None
-            if self.patterns == default_family(self.table, has_confidence)
+            if self.patterns == default_family(self.table.is_table, has_confidence)
             else self.patterns,
         }
 
@@ -243,7 +243,7 @@ class Problem:
         table = self.table
         grouping = {name: bins for name, bins in table.dropped_bins.items() if name in table.column_index}
         encoding = {**vars(table.given_encoding), "bins": {**table.encoding.bins, **grouping} or None}
-        encoding["layout"] = None if table.encoding.layout == "table" else table.encoding.layout
+        encoding["layout"] = None if table.is_table else table.encoding.layout
         return {
             name: value for name, value in encoding.items() if value != DEFAULTS[name]
         } | self.given_settings
@@ -335,7 +335,7 @@ class Problem:
         aside = f" ({table.rows_set_aside:,} more set aside)" if table.rows_set_aside else ""
         lines = "".join(f"\n  {name}={brief.repr(literal(value))}" for name, value in self.arguments.items())
         sizes = f"rows: {table.rows:,}{aside}, attributes: {len(table.attributes):,}"
-        if table.encoding.layout != "table":
+        if not table.is_table:
             sizes = f"transactions: {table.rows:,}, items: {table.used_items:,}"
         return f"<Problem with {sizes}, sensitive rules: {len(self.sensitive):,}{lines}>"
 
@@ -382,8 +382,8 @@ class Problem:
         return tuple(found.tolist())
 
     def _check_family(self, table: Dataset, has_confidence: bool) -> None:
-        family, layout = self.patterns, table.encoding.layout
-        if family in CLASS_FAMILIES and layout != "table":
+        family = self.patterns
+        if family in CLASS_FAMILIES and not table.is_table:
             raise InputError(f"{family} need a table with a class. Transactions have itemsets or rules.")
         if family == "itemsets" and has_confidence:
             raise InputError('Itemsets take no min_confidence. Leave it out, or set patterns to "rules".')
@@ -393,7 +393,7 @@ class Problem:
             raise InputError(f'An itemset has no confidence, so hide_by cannot be "{self.hide_by}".')
         if family != "rules" and self.max_consequent != 1:
             raise InputError(f'max_consequent applies only to patterns = "rules", and not to {family}.')
-        if self.remove == "items" and layout == "table":
+        if self.remove == "items" and table.is_table:
             raise InputError(
                 'remove = "items" is for transactions, and not for a table, where a blank cell would point '
                 "at the secret. Remove rows, or name the data's layout."

@@ -20,7 +20,7 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import plain
-from rulehide.data.item_removal import kept_lines
+from rulehide.data.layouts import kept_lines
 from rulehide.data.patterns import MinedRule
 from rulehide.data.python_forms import line_labels, released_form
 from rulehide.data.sheet import Sheet

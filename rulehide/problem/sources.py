@@ -10,8 +10,10 @@ from rulehide.base.errors import InputError, require_choice
 from rulehide.base.settings import CLASS_FAMILIES, FAMILIES, LAYOUTS
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import encode, encode_without_class, listed
-from rulehide.data.layouts import encode_transactions
-from rulehide.data.python_forms import are_baskets, as_sheet
+from rulehide.data.layouts import layout_of
+from rulehide.data.layouts.baskets import are_baskets
+from rulehide.data.layouts.encoding import encode_transactions
+from rulehide.data.python_forms import as_sheet
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
 from rulehide.data.transactions import Transactions
@@ -28,12 +30,12 @@ def as_data(data: Source, encoding: Encoding, rules: Sequence[Any], family: str 
     """A table is encoded again if the family needs a class and it has none, or the reverse."""
     has_class = family is None or require_choice("patterns", family, FAMILIES) in CLASS_FAMILIES
     if isinstance(data, Dataset):
-        if data.encoding.layout != "table" or isinstance(data, Table) == has_class:
+        if not data.is_table or isinstance(data, Table) == has_class:
             return data
         encoding, data = data.given_encoding, data.sheet
     layout = encoding.layout or ("baskets" if are_baskets(data) else "table")
     encoding = replace(encoding, layout=require_choice("layout", layout, LAYOUTS))
-    if encoding.layout != "table":
+    if not layout_of(encoding).is_table:
         return encode_transactions(as_sheet(data, encoding), encoding)
     if encoding.id_columns or encoding.item_column is not None:
         raise InputError("id and item name the columns of transactions. Give their layout too.")
@@ -46,16 +48,16 @@ def as_data(data: Source, encoding: Encoding, rules: Sequence[Any], family: str 
 
 def encoded_again(table: Dataset, changes: Mapping[str, Any], family: str | None) -> Dataset:
     """The same source, with other values for some keys of `Encoding`."""
-    encoding, origin = replace(table.given_encoding, **changes), table.sheet.origin
-    if isinstance(origin, list) or hasattr(origin, "iloc"):
-        return as_data(origin, encoding, (), family)  # type: ignore[arg-type]
+    encoding = replace(table.given_encoding, **changes)
+    if table.sheet.given is not None:
+        return as_data(table.sheet.given, encoding, (), family)
     # The layout decides how a file is read and, among baskets, so do the columns' roles.
     old, has_lists = table.encoding, any(column.lists is not None for column in table.sheet.columns)
     carried = {
         str(name) for names in (encoding.id_columns, encoding.ignore, encoding.drop) for name in listed(names)
     }
     moves_items = has_lists and encoding.item_column is None and carried != {*old.ignore, *old.drop}
-    if (encoding.layout or "table") != old.layout or moves_items:
+    if layout_of(encoding) is not layout_of(old) or moves_items:
         raise InputError(
             f"{', '.join(changes)} would change how {table.sheet.name} is read. Use read_instance."
         )
@@ -72,7 +74,7 @@ def as_table(data: Source, encoding: Encoding, rules: Sequence[Any] = ()) -> Tab
     return encode(sheet, replace(encoding, layout="table"))
 
 
-def default_family(table: Dataset, has_confidence: bool) -> str:
-    if table.encoding.layout == "table":
+def default_family(is_table: bool, has_confidence: bool) -> str:
+    if is_table:
         return "general-rules"
     return "rules" if has_confidence else "itemsets"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulehide.base.arrays import Ints
-from rulehide.data.categories import without_unused_categories
+from rulehide.data.python_forms import without_unused_categories
 from rulehide.data.table import Table
 from rulehide.reconstruction.groups import GENERATED, Batch
 
@@ -43,17 +43,17 @@ class Assembly:
         self.edited_rows = int(edited.sum())
         released = (column for column in table.sheet.columns if column.name in self._donors)
         columns = tuple(replace(c, codes=c.codes[self._donors[c.name]]) for c in released)
-        self.sheet = replace(table.sheet, columns=columns, name="the output", origin=None, warnings=())
+        self.sheet = replace(table.sheet.detached(), columns=columns, name="the output", warnings=())
 
     def to_frame(self) -> pd.DataFrame:
         """A caller's columns and dtypes, with a fresh index."""
         import pandas as pd
 
         original = self._table.sheet
-        if not isinstance(original.origin, pd.DataFrame):
+        if original.given is None:
             return self.sheet.to_frame(np.arange(self.sheet.rows)).reset_index(drop=True)
         columns = [
-            original.origin.iloc[self._donors[name], at].reset_index(drop=True)
+            original.given.iloc[self._donors[name], at].reset_index(drop=True)
             for at, name in enumerate(original.names)
             if name in self._donors
         ]

@@ -13,8 +13,9 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.thresholds import Number, Threshold, read_confidence, read_support, read_whole
 from rulehide.data.data import Encoding
+from rulehide.data.layouts import layout_named
+from rulehide.data.layouts.baskets import are_baskets
 from rulehide.data.patterns import Pattern
-from rulehide.data.python_forms import are_baskets
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
 from rulehide.mining import mine_general
@@ -141,7 +142,7 @@ def table_and_thresholds(
 
 
 def require_class_table(layout: str | None, family: str | None) -> None:
-    if str(layout or "table").lower() != "table":
+    if not layout_named(layout).is_table:
         raise InputError(
             f'Reconstruction and rule learning need a table with a class, and not layout = "{layout}".'
         )

@@ -18,16 +18,15 @@ from rulehide.base.errors import InputError
 from rulehide.data.bins import binned
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.item_removal import NO_PAIRS, Edit, edits, rows_of_lines
-from rulehide.data.layouts import item_columns, item_name, mentions
+from rulehide.data.layouts import NO_PAIRS, layout_of
+from rulehide.data.layouts.layout import Edit, Layout, released_supports
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import MISSING, Column, Sheet
 from rulehide.data.totals import blanked, lines_set_aside
-from rulehide.formats.arff import ArffOrigin
-from rulehide.formats.basket_lines import LinesOrigin
 from rulehide.formats.table_format import in_order_met
 from rulehide.problem.result import Evaluation
 from rulehide.problem.sources import Dataset
-from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, NUMBERING, signs_of_items, signs_of_rows
+from rulehide.release.signs import FORMULA, NUMBERING, signs_of_items, signs_of_rows
 
 UNASKED = "neither the id nor an item"
 SETTLE_TOTALS = "Use --totals drop if it is one, or --totals keep if it is data."
@@ -58,20 +57,16 @@ class Plan:
 
 
 def plan_for(table: Dataset, remove: str) -> Plan:
-    encoding, sheet, plan = table.encoding, table.sheet, Plan()
-    heading = getattr(sheet.origin, "heading", None)
-    if heading and heading.is_in_file and encoding.layout != "baskets":
-        plan.unnamed = tuple(
-            name for name in sheet.names if name in heading.unnamed and name != encoding.class_column
-        )
+    encoding, sheet = table.encoding, table.sheet
+    plan = Plan(unnamed=layout_of(encoding).unnamed_columns(table))
     columns = [column for column in sheet.columns if column.name not in encoding.drop]
-    if encoding.layout != "table":
+    if not table.is_table:
         columns = [column for column in columns if column.name in encoding.ignore]
     signs = signs_of_rows(table, columns) if remove == "rows" else signs_of_items(table, columns)
     needed = {*table.named_ignore, encoding.class_column}
     if encoding.totals == "keep":
         needed.update(sheet.derived_columns)
-    if encoding.layout == "table" and all(column.name in signs for column in table.attributes):
+    if table.is_table and all(column.name in signs for column in table.attributes):
         needed.update(column.name for column in table.attributes if column.name not in encoding.bins)
     for name in (column.name for column in columns):
         if name not in signs:
@@ -118,24 +113,25 @@ class Release:
     def plan(self) -> Plan:
         return plan_for(self.table, self.remove)
 
+    @property
+    def _layout(self) -> Layout:
+        return layout_of(self.table.encoding)
+
     @cached_property
     def source(self) -> Dataset:
-        """A DataFrame's flags are held as lists, and a file needs a column for each."""
-        frame = self.table.sheet.origin
-        if self.table.encoding.layout != "flags" or not hasattr(frame, "iloc"):
-            return self.table
-        return replace(self.table, sheet=Sheet.from_frame(frame))  # type: ignore[arg-type]
+        sheet = self._layout.with_file_columns(self.table.sheet)
+        return self.table if sheet is self.table.sheet else replace(self.table, sheet=sheet)
 
     @cached_property
     def edits(self) -> dict[str, Edit]:
-        return edits(self.source, self.pairs)
+        return self._layout.edits(self.source, self.pairs)
 
     @cached_property
     def encoding(self) -> Encoding:
         """With every column that is left out among the dropped ones."""
         given = self.table.encoding
-        drop = tuple(dict.fromkeys((*given.drop, *self.plan.left_out, *self._unfilled)))
-        return replace(given, drop=drop, ignore=tuple(name for name in given.ignore if name not in drop))
+        unfilled = self._layout.unfilled_columns(self.table, self.lines, self.edits)
+        return given.dropping((*self.plan.left_out, *self._absent_flags, *unfilled))
 
     def columns(self, release_bins: bool) -> tuple[Column, ...]:
         sheet, encoding, aside = self.source.sheet, self.encoding, lines_set_aside(self.table.totals)
@@ -166,7 +162,7 @@ class Release:
             left_out.append(f"the flags that no transaction has ({_listed(self._absent_flags)})")
         if totals := [f"{line + 1:,}" for line in lines_set_aside(self.table.totals).tolist()]:
             left_out.append(f"the totals in row {', '.join(totals[:10])}{', ...' if totals[10:] else ''}")
-        if sheet.title or getattr(sheet.origin, "has_gaps", False):
+        if sheet.title or sheet.origin.has_gaps:
             left_out.append("titles, comments and blank lines")
         changes = [f"Left out: {'; '.join(left_out)}."] if left_out else []
         if UNASKED in by_reason:
@@ -202,60 +198,19 @@ class Release:
         traces = [Trace(f"It still has the column {name!r}, which {signs[name]}.") for name in sorted(signs)]
         if file.title:
             traces.append(Trace(f"It has a title or a comment ({file.title[:60]!r})."))
-        for name, declared in file.origin.declarations.items() if isinstance(file.origin, ArffOrigin) else ():
+        for name, declared in file.origin.declared_values.items():
             source = self.table.sheet.column(name).values if name in self.table.sheet.names else ()
-            if gone := sorted(set(declared.labels or ()).intersection(source).difference(found[name].values)):
+            if gone := sorted(set(declared).intersection(source).difference(found[name].values)):
                 traces.append(Trace(f"It declares the value {gone[0]!r} of {name!r}, which no row has."))
         return [*traces, *(one for one in self.traces if one.column is None or one.column in found)]
 
     @cached_property
-    def _supports(self) -> Ints:
-        """Of each item, in a release of transactions."""
-        table = self.table
-        rows = np.flatnonzero(np.bincount(rows_of_lines(table, self.lines)))
-        copies = np.bincount(table.distinct_of_row[table.positions(rows)], minlength=len(table.counts))
-        return table.tally(0, copies) - np.bincount(self.pairs[:, 1], minlength=table.used_items)
-
-    @property
-    def _has_header(self) -> bool:
-        heading = getattr(self.table.sheet.origin, "heading", None)
-        return heading is None or bool(heading.is_in_file)
-
-    @cached_property
     def _absent_flags(self) -> list[str]:
-        """A flag's name would tell of an item that only removed rows had. With no header it has none."""
-        table = self.table
-        if table.encoding.layout != "flags" or not self._has_header or not self._supports.any():
-            return []
-        columns = item_columns(table.sheet, table.encoding)
-        names = (name for c in columns for name in ((c.name,) if c.lists is None else self._flag_names()))
-        held = {table.item_text(item) for item in np.flatnonzero(self._supports).tolist()}
-        return [name for name in names if item_name(name) not in held]
-
-    def _flag_names(self) -> list[str]:
-        frame, encoding = self.table.sheet.origin, self.table.encoding
-        names = (str(name).strip() for name in getattr(frame, "columns", ()))
-        return [name for name in names if name not in (*encoding.ignore, *encoding.drop)]
-
-    @property
-    def _unfilled(self) -> list[str]:
-        """The columns that no released line fills, and that a removed one may have needed."""
-        sheet, encoding = self.table.sheet, self.table.encoding
-        if encoding.layout == "flags":
-            return self._absent_flags
-        if encoding.layout != "baskets":
-            return [name for name in self.plan.unnamed if not any(sheet.column(name).take(self.lines).values)]
-        padding = []
-        for column in reversed(item_columns(sheet, encoding)[1:]):
-            edited = self.edits[column.name].column if column.name in self.edits else column
-            if np.isin(mentions(edited, encoding, sheet).lines, self.lines).any():
-                break
-            padding.append(column.name)
-        return padding
+        return self._layout.absent_items(self.table, self.lines, self.pairs)
 
     def _renumbered(self, column: Column) -> Column:
         """By first appearance, among the kept lines."""
-        rows, places = in_order_met(rows_of_lines(self.table, self.lines))
+        rows, places = in_order_met(self.table.rows_of_lines(self.lines))
         codes = np.full(len(column.codes), MISSING, dtype=np.int32)
         codes[self.lines] = places
         return Column(column.name, tuple(str(at + 1) for at in range(len(rows))), codes, column.null)
@@ -264,7 +219,7 @@ class Release:
         names = self.table.sheet.names
         released = [name for name in names if name not in self.encoding.drop]
         moved = [(at, name) for at, name in enumerate(released) if name != names[at]]
-        if moved and not self._has_header:
+        if moved and not self.table.sheet.origin.has_header:
             at, name = moved[0]
             yield (
                 f"The file has no header, and its columns have moved: {name!r} is its column {at + 1}, not "
@@ -272,16 +227,16 @@ class Release:
             )
 
     def _shapes(self) -> Iterator[str]:
-        table, origin = self.table, self.table.sheet.origin
-        if table.encoding.layout == "table":
+        table = self.table
+        if table.is_table:
             return
         sizes = table.holdings.sizes
         if len(self.pairs) and table.rows >= FEWEST_IN_SEQUENCE and np.ptp(sizes) == 0:
             yield f"Every transaction had {sizes[0]:,} items, so the shorter ones show where items went."
-        is_numbered = isinstance(origin, LinesOrigin) and origin.labels
         if (
-            is_numbered or (table.encoding.layout == "flags" and not self._has_header)
-        ) and not self._supports.all():
+            self._layout.numbers_items(table.sheet)
+            and not released_supports(table, self.lines, self.pairs).all()
+        ):
             yield "An item is gone from the release, and the gap in the items' numbers shows that."
 
 

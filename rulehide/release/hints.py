@@ -9,14 +9,13 @@ import numpy as np
 from rulehide.data.bins import read_number
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.layouts import item_columns, mentions
+from rulehide.data.layouts import layout_of
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import Column, Sheet
-from rulehide.formats.delimited import DelimitedOrigin
+from rulehide.formats.heading import top_rows
 from rulehide.formats.layout_guess import as_lines
-from rulehide.formats.tables import top_rows
-from rulehide.formats.workbook import WorkbookOrigin
 from rulehide.release.contents import SETTLE_TOTALS
-from rulehide.release.signs import FEWEST_IN_SEQUENCE, FORMULA, is_consecutive
+from rulehide.release.signs import FORMULA
 
 MANY_VALUES = 20
 MOST_OF_A_KIND = 5
@@ -30,7 +29,7 @@ def table_hints(table: Data, *, release_bins: bool = False) -> list[str]:
     """The reader's warnings, and hints about the columns."""
     encoding = table.encoding
     hints = [*table.sheet.warnings, *hidden_column_hints(table.sheet, encoding.drop), *_totals_hints(table)]
-    if encoding.layout != "table":
+    if not table.is_table:
         return [*hints, *_item_hints(table)]
     released = [column for column in table.sheet.columns if column.name not in encoding.drop]
     as_they_are = [column for column in released if column.name not in (*encoding.ignore, *encoding.bins)]
@@ -85,35 +84,22 @@ def _marker_hints(columns: list[Column], encoding: Encoding) -> Iterator[str]:
 
 
 def _basket_hint(sheet: Sheet) -> Iterator[str]:
-    if isinstance(sheet.origin, DelimitedOrigin | WorkbookOrigin):
-        heading = sheet.origin.heading
-        names = ["" if name in heading.unnamed else name for name in sheet.names]
-        if as_lines([*[names] * heading.is_in_file, *top_rows(sheet)]):
-            yield f"{sheet.name} looks like baskets of items, but is read as a table. Use --layout baskets."
+    rows = list(top_rows(sheet))
+    if sheet.origin.has_header:
+        rows.insert(0, ["" if name in sheet.origin.unnamed else name for name in sheet.names])
+    if as_lines(rows):
+        yield f"{sheet.name} looks like baskets of items, but is read as a table. Use --layout baskets."
 
 
 def _item_hints(table: Data) -> Iterator[str]:
-    sheet, encoding, items = table.sheet, table.encoding, table.attributes[0]
+    items = table.attributes[0]
     named = Column(items.name, items.values, np.arange(0))
     yield from _case_variants(named)
     for marker in sorted(FOREIGN_MARKERS.intersection(items.values))[:1]:
         yield f"{marker!r} counts as an item. If it stands for an empty cell, add it to --missing-values."
     if table.rows >= FEWEST_IN_SEQUENCE and table.holdings.sizes.max() == 1:
         yield "No transaction has more than one item. Are the layout, the id and the separator right?"
-    if (
-        encoding.layout != "flags"
-        and (empty := np.flatnonzero(table.holdings.sizes[table.distinct_of_row] == 0)).size
-    ):
-        yield f"Transaction {empty[0] + 1:,} has no item, but is counted. If it is a note, delete it."
-    first = item_columns(sheet, encoding)[0]
-    if encoding.layout == "flags":
-        for column in filter(is_consecutive, item_columns(sheet, encoding)):
-            yield f"Column {column.name!r} numbers the rows, but counts as an item. Name it with --id."
-    elif encoding.layout == "baskets" and not encoding.ignore and table.rows >= 2 * FEWEST_IN_SEQUENCE:
-        found = mentions(first, encoding, sheet)
-        leading = found.codes[np.diff(found.lines, prepend=-1) > 0]
-        if len(leading) == table.rows and (np.bincount(found.codes)[leading] == 1).all():
-            yield "Each line's first item is in no other. If it is the line's id, use --no-header --id A1."
+    yield from layout_of(table.encoding).hints(table)
 
 
 def _totals_hints(table: Data) -> Iterator[str]:

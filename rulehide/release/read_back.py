@@ -2,29 +2,27 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
-from rulehide.data.item_removal import pair_keys, rows_of_lines
-from rulehide.data.layouts import item_columns, item_numbers, mentions
+from rulehide.data.layouts import layout_of
+from rulehide.data.layouts.layout import item_columns, item_numbers, pair_keys
 from rulehide.data.sheet import Column, Sheet
 from rulehide.data.transactions import Transactions
 from rulehide.formats.table_format import (
     Output,
     TableFormat,
-    TextOrigin,
 )
 
 
-def require_storable(output: Output, kind: TableFormat) -> None:
+def require_storable(output: Output, kind: TableFormat[Any]) -> None:
     if len(output.rows) * len(output.columns) > kind.max_cells:
         raise InputError(f"Cannot write {output.path}: {kind.name} is limited to {kind.max_cells:,} cells.")
-    origin, forbidden = output.like.origin, re.compile(kind.forbidden)
-    codec = (
-        origin.text.codec if isinstance(origin, TextOrigin) and isinstance(origin, kind.origin) else "utf-8"
-    )
+    forbidden = re.compile(kind.forbidden)
+    codec = output.like.origin.codec if kind.own(output.like) else "utf-8"
 
     def fault(text: str) -> str | None:
         if sign := forbidden.search(text):
@@ -88,12 +86,12 @@ def require_same_baskets(table: Transactions, pairs: Ints, output: Output, writt
         require_same(replace(output, columns=carried), cells)
     encoding, keys = replace(output.encoding, drop=()), []
     for column in item_columns(written, encoding):
-        found = mentions(column, encoding, written)
+        found = layout_of(encoding).mentions(column, encoding, written)
         is_item = np.array(list(map(bool, found.names)), dtype=bool)[found.codes]
-        rows = rows_of_lines(table, output.rows[found.lines])
+        rows = table.rows_of_lines(output.rows[found.lines])
         keys.append(pair_keys(table, rows, item_numbers(found, table.item_numbers))[is_item])
     read = np.sort(np.concatenate(keys))
-    rows = np.flatnonzero(np.bincount(rows_of_lines(table, output.rows)))
+    rows = np.flatnonzero(np.bincount(table.rows_of_lines(output.rows)))
     baskets = table.holdings.take(table.distinct_of_row[table.positions(rows)])
     wanted = pair_keys(table, rows[baskets.owners], baskets.members)
     wanted = np.delete(wanted, np.searchsorted(wanted, pair_keys(table, pairs[:, 0], pairs[:, 1])))

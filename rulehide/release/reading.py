@@ -7,20 +7,18 @@ from rulehide.base.atomic import PathLike
 from rulehide.data.bins import as_numbers
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
+from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Column, Sheet
-from rulehide.formats.delimited import DELIMITED, DelimitedOrigin, release_separator
-from rulehide.formats.table_format import Origin, ReadOptions, extension_of
+from rulehide.formats.delimited import release_separator
+from rulehide.formats.table_format import keeps_extension
 from rulehide.formats.tables import read_with, release_format, with_roles
 from rulehide.problem.sources import Dataset
-from rulehide.release.basket_lines import keeps_lines, line_options
 from rulehide.release.contents import plan_for
 
 
 def read_release(path: PathLike, table: Dataset, remove: str = "rows") -> Sheet:
     """Its columns are named and marked as the source's are. It may lack those that a release leaves out."""
-    given = table.encoding
-    drop = (*given.drop, *plan_for(table, remove).left_out)
-    encoding = replace(given, drop=drop, ignore=tuple(name for name in given.ignore if name not in drop))
+    encoding = table.encoding.dropping(plan_for(table, remove).left_out)
     sheet = read_with(Path(path), with_released_roles(_options(Path(path), table, encoding), encoding))
     sources = {column.name: column for column in table.sheet.columns}
     columns = tuple(_read_like(c, sources.get(c.name, c), encoding) for c in sheet.columns)
@@ -37,19 +35,13 @@ def marked_like(column: Column, source: Column) -> Column:
 
 def _options(path: Path, table: Dataset, encoding: Encoding) -> ReadOptions:
     sheet, origin = table.sheet, table.sheet.origin
-    if encoding.layout == "baskets" and release_format(path, sheet) is DELIMITED:
-        is_table = isinstance(origin, DelimitedOrigin) or (
-            encoding.item_column and not keeps_lines(path, sheet)
-        )
-        if not is_table:
-            return line_options(path, sheet, encoding)
-    if not isinstance(origin, Origin):
+    if own_options := release_format(path, sheet, encoding).release_options:
+        return own_options(path, sheet, encoding)
+    if origin.path is None:
         return ReadOptions()
     given = origin.options
-    options = ReadOptions(
-        encoding=given.encoding if extension_of(path) == extension_of(origin.path) else None
-    )
-    if given.separator and isinstance(origin, DelimitedOrigin):
+    options = ReadOptions(encoding=given.encoding if keeps_extension(path, origin) else None)
+    if given.separator and origin.separator:
         options = replace(options, separator=release_separator(path, sheet))
     if not given.names_given and given.header is not False:
         return replace(options, header=given.header, known_names=tuple(sheet.names))

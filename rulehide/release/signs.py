@@ -2,31 +2,31 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from rulehide.base.arrays import Floats, Ints
 from rulehide.data.bins import read_number
 from rulehide.data.data import Data
-from rulehide.data.item_removal import kept_lines, rows_of_lines
+from rulehide.data.layouts import kept_lines
+from rulehide.data.numbering import (
+    DATE,
+    FEWEST_IN_SEQUENCE,
+    FEWEST_WITH_HOLES,
+    SAMPLE_LINES,
+    USUAL,
+    is_consecutive,
+    serial_numbers,
+)
 from rulehide.data.sheet import Column
 
-FEWEST_IN_SEQUENCE = 5
-FEWEST_WITH_HOLES = 20
-"""Fewer different numbers can lie close together by chance."""
-SAMPLE_LINES = 40
 LEAST_CORRELATION = 0.5
-USUAL = 0.9
-"""The share of the values, or of the transactions, that must fit a pattern."""
 
 NUMBERING = "holds consecutive numbers, whose holes show what went"
 ROW_NAMES = "holds R's or pandas' row names"
 FORMULA = "has a formula that draws on other rows"
 RUNNING_SUM = "is a running total, whose steps give what went"
 
-_SERIAL = re.compile(r"(?:.*[^\d.,\n])?(\d{1,18})(?:\.0+)?[^\d\n]*")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _RUNNING = re.compile(r"running.?(total|sum|balance)|cumul|cum.?sum", re.IGNORECASE)
 _TOTAL = re.compile(r"total|amount|\bsum|_sum|spen[dt]|price|value|revenue|count\b|items|size", re.IGNORECASE)
 
@@ -66,23 +66,6 @@ def signs_of_items(table: Data, columns: Sequence[Column]) -> dict[str, str]:
     return {name: sign for name, sign in signs.items() if sign}
 
 
-def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = False) -> bool:
-    """Whether it numbers these lines, in any order: 1, 2, 3, or P01, P02, P03, or day after day.
-
-    Unless `strictly`, a long column may have any step, and many holes. A quantity can look like that too.
-    """
-    codes = column.codes if lines is None else column.codes[lines]
-    if not FEWEST_IN_SEQUENCE <= len(codes) <= len(column.values) / USUAL:
-        return False
-    numbers = _serial_numbers(column, codes)
-    if numbers is None:
-        return False
-    steps = np.diff(np.sort(numbers))
-    if strictly or len(numbers) < FEWEST_WITH_HOLES:
-        return bool(steps.min() > 0 and steps.sum() < 1.1 * len(numbers))
-    return _are_regular(steps.astype(np.int64))
-
-
 def _numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:
     """One of several id columns may count within the others, as each till does its own receipts."""
     others = [
@@ -91,38 +74,14 @@ def _numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:
     if is_consecutive(column, firsts) or not others:
         return is_consecutive(column, firsts)
     if (
-        _DATE.fullmatch(column.values[0])
-        or (numbers := _serial_numbers(column, column.codes[firsts], 1)) is None
+        DATE.fullmatch(column.values[0])
+        or (numbers := serial_numbers(column, column.codes[firsts], 1)) is None
     ):
         return False
     order = np.lexsort((numbers, *others))
     is_within = np.all([np.diff(codes[order]) == 0 for codes in others], axis=0)
     steps = np.diff(numbers[order])[is_within]
     return len(steps) >= FEWEST_WITH_HOLES and bool(np.mean(steps == 1) >= USUAL)
-
-
-def _are_regular(steps: Ints) -> bool:
-    """Whether few numbers repeat, and at least half are the least step from the next."""
-    rising = steps[steps > 0]
-    return len(rising) >= USUAL * len(steps) and bool(np.mean(rising == rising.min()) >= 0.5)
-
-
-def _serial_numbers(column: Column, codes: Ints, least_share: float = USUAL) -> Ints | None:
-    """The last whole number in each of these cells that has one, or its time. None if too few have."""
-    sample = column.values[:: len(column.values) // SAMPLE_LINES + 1]
-    if column.lists is not None or 2 * sum(bool(_SERIAL.fullmatch(text)) for text in sample) <= len(sample):
-        return None
-    if all(map(_DATE.fullmatch, filter(None, sample))):
-        with suppress(ValueError):
-            times = np.array([*column.values, ""], dtype="datetime64")[codes]
-            return (
-                times[~np.isnat(times)].astype(np.int64)
-                if np.isnat(times).mean() <= 1 - least_share
-                else None
-            )
-    matches = map(_SERIAL.fullmatch, (text[-40:] for text in column.values))
-    numbers = np.array([*(int(match[1]) if match else -1 for match in matches), -1])[codes]
-    return numbers[numbers >= 0] if np.mean(numbers >= 0) >= least_share else None
 
 
 def _running_sums(columns: Sequence[Column], lines: Ints) -> Iterator[str]:
@@ -150,7 +109,7 @@ def _sign_of_items(column: Column, table: Data) -> str | None:
     lines = kept_lines(table)
     if table.number_of_line is not None and is_consecutive(column, lines):
         return "numbers the lines, so its holes show where items went"
-    places = np.searchsorted(table.row_numbers, rows_of_lines(table, lines))
+    places = np.searchsorted(table.row_numbers, table.rows_of_lines(lines))
     numbers = amounts_in(column)[lines]
     is_number = ~np.isnan(numbers)
     if is_number.mean() < USUAL / 2:

@@ -16,15 +16,15 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.data.bins import as_numbers
 from rulehide.data.data import Encoding
-from rulehide.data.item_removal import kept_lines
+from rulehide.data.layouts import kept_lines
 from rulehide.data.sheet import Sheet
 from rulehide.data.transactions import Transactions
-from rulehide.formats.table_format import Origin, Output, TableFile
-from rulehide.formats.tables import read_as, release_format
+from rulehide.formats.table_format import Output, TableFile
+from rulehide.formats.tables import format_of, release_format
 from rulehide.formats.text import read_bytes
 from rulehide.problem.sources import Dataset
-from rulehide.release.basket_lines import in_form_for
 from rulehide.release.contents import Release, plan_for, require_settled
+from rulehide.release.conversion import in_form_for
 from rulehide.release.read_back import require_same, require_same_baskets, require_storable
 from rulehide.release.reading import marked_like, with_released_roles
 
@@ -42,7 +42,7 @@ def write_release(
     check_release_path(path, table)
     columns, limit = release.columns(release_bins), deadline or Deadline()
     output = Output(columns, table.sheet, release.lines, Path(path), release.encoding, limit, release.edits)
-    if isinstance(table, Transactions) and table.encoding.layout != "table":
+    if isinstance(table, Transactions) and not table.is_table:
         _write(output, partial(require_same_baskets, table, release.pairs))
     else:
         _write(output)
@@ -64,19 +64,19 @@ def check_release_path(path: PathLike, table: Dataset) -> None:
 
 
 def check_path(path: PathLike, like: Sheet) -> None:
-    check_writable(path, [like.origin.path] if isinstance(like.origin, Origin) else [])
-    release_format(Path(path), like).check(Path(path))
+    check_writable(path, [like.origin.path] if like.origin.path else [])
+    release_format(Path(path), like, Encoding()).check(Path(path))
 
 
 def seconds_to_write(table: Dataset, remove: str, path: PathLike, *, release_bins: bool = False) -> float:
     """A generous estimate of the time that `write_release` takes."""
     sheet, encoding, plan = table.sheet, table.encoding, plan_for(table, remove)
-    kind, absent = release_format(Path(path), sheet), {*encoding.drop, *plan.left_out}
+    kind, absent = release_format(Path(path), sheet, encoding), {*encoding.drop, *plan.left_out}
     columns = tuple(column for column in sheet.columns if column.name not in absent)
     output = Output(columns, sheet, kept_lines(table), Path(path), encoding, Deadline())
     cells = sum(sheet.rows if c.lists is None else len(c.lists.members) for c in columns)
-    is_altered = plan.renumbered or plan.as_bins or (release_bins and encoding.bins)
-    if output.keeps_columns and kind.can_copy(output) and not is_altered:
+    is_altered = remove == "items" or plan.renumbered or plan.as_bins or (release_bins and encoding.bins)
+    if output.keeps_columns and kind.copies(output) and not is_altered:
         return cells * SECONDS_PER_COPIED_CELL
     values = sum(len(column.values) for column in columns)
     return cells * kind.seconds_per_cell + len(columns) * SECONDS_PER_COLUMN + values * SECONDS_PER_VALUE
@@ -84,21 +84,21 @@ def seconds_to_write(table: Dataset, remove: str, path: PathLike, *, release_bin
 
 def _write(output: Output, check: Callable[[Output, Sheet], None] = require_same) -> None:
     """Lines that are edited or written anew take the release's name only once they have been read back."""
-    own = kind = release_format(output.path, output.like)
-    if output.encoding.layout == "baskets":
-        own, output = in_form_for(kind, output)
-    is_copy = not output.has_own_rows and own.can_copy(output)
+    kind = release_format(output.path, output.like, output.encoding)
+    output = in_form_for(kind, output)
+    is_copy = kind.copies(output)
     if not is_copy:
         output = _forgetting_removed(output)
         require_storable(output, kind)
     with atomic_path(output.path) as temporary:
         with _opened(temporary) as file:
-            options = (own.copy if is_copy else own.write)(output, file)
+            options = (kind.copy if is_copy else kind.write)(output, kind.own(output.like), file)
         if options is None:
             return
         try:
             options = with_released_roles(options, output.encoding)
-            written = read_as(kind, TableFile(output.path, read_bytes(temporary), options, output.deadline))
+            draft = TableFile(output.path, read_bytes(temporary), options, output.deadline)
+            written = format_of(draft).read(draft)
         except InputError as error:
             raise InputError(f"Cannot write {output.path}, since it would not read back: {error}") from None
         if is_copy:

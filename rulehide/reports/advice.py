@@ -55,7 +55,7 @@ def advice_lines(result: Result, in_python: bool = False) -> tuple[str, ...]:
 
 def other_edit(evaluation: Evaluation) -> str | None:
     problem = evaluation.problem
-    if problem.remove == "rows" and problem.table.encoding.layout != "table" and evaluation.exact_cost:
+    if problem.remove == "rows" and not problem.table.is_table and evaluation.exact_cost:
         return "Removing single items in place of whole transactions often costs less: try --remove items."
     return None
 

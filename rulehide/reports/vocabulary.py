@@ -37,7 +37,7 @@ class Vocabulary(NamedTuple):
 
 
 def vocabulary(problem: Problem) -> Vocabulary:
-    is_table = problem.table.encoding.layout == "table"
+    is_table = problem.table.is_table
     row, value, data = ("row", "value", "table") if is_table else ("transaction", "item", "data")
     removed = row if problem.remove == "rows" else "item"
     return Vocabulary(*_OF_FAMILY[problem.patterns], row, value, data, removed)

@@ -200,7 +200,7 @@ class Damage:
             )
 
     def _text(self, name: str, value: str) -> str:
-        is_item = self._problem.table.encoding.layout != "table" and name in self._default_columns
+        is_item = not self._problem.table.is_table and name in self._default_columns
         return value if is_item else f"{name}={value}"
 
     def _counted_in(self, names: list[str]) -> Census:

@@ -8,7 +8,8 @@ import numpy as np
 from rulehide.base.arrays import Bools, Ints, Lists
 from rulehide.data.bins import binned
 from rulehide.data.encoding import encode, encode_without_class, markers_of, split_by
-from rulehide.data.layouts import encode_transactions
+from rulehide.data.layouts import layout_of
+from rulehide.data.layouts.encoding import encode_transactions
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
 from rulehide.data.totals import blanked, lines_set_aside
@@ -25,7 +26,7 @@ def encode_release(table: Dataset, sheet: Sheet, may_lack: Collection[str] = ())
         return tuple(name for name in names if name.casefold() in folded)
 
     release: Dataset
-    if encoding.layout == "table":
+    if table.is_table:
         absent = {*encoding.drop, *(name for name in may_lack if not present([name]))}
         names = [name for name in table.sheet.names if name not in absent]
         ignore = tuple(name for name in encoding.ignore if name not in absent)
@@ -38,7 +39,9 @@ def encode_release(table: Dataset, sheet: Sheet, may_lack: Collection[str] = ())
         # Another method's file may lack the columns that are only carried along.
         spelling = {sheet.column(name).name: name for name in present((*encoding.ignore, *encoding.drop))}
         columns = tuple(replace(c, name=spelling.get(c.name, c.name)) for c in sheet.columns)
-        has_ids = encoding.layout == "pairs" or len(present(encoding.id_columns)) == len(encoding.id_columns)
+        has_ids = layout_of(encoding).has_line_per_item or len(present(encoding.id_columns)) == len(
+            encoding.id_columns
+        )
         encoding = replace(
             encoding,
             ignore=present(encoding.ignore),
@@ -61,11 +64,11 @@ def match_rows(
     Among equal rows, those that must stay are matched first, and then the last in the file. An id
     among `renumbered` is not compared, if it runs from 1.
     """
-    if isinstance(table, Table) or isinstance(release, Table) or table.encoding.layout == "table":
+    if isinstance(table, Table) or isinstance(release, Table) or table.is_table:
         columns = [_comparable_cells(table, release, name) for name in release.sheet.names]
     else:
         # In pairs, the other columns describe a line, and not its transaction.
-        carried = () if table.encoding.layout == "pairs" else release.encoding.ignore
+        carried = () if layout_of(table.encoding).has_line_per_item else release.encoding.ignore
         ids = release.encoding.id_columns
         new = {name for name in ids if name in renumbered and release.sheet.column(name).counts_from_one}
         columns = [_comparable_cells(table, release, name) for name in {*ids, *carried} - new]

@@ -8,8 +8,9 @@ import pytest
 
 import rulehide
 from rulehide.base.errors import InputError
-from rulehide.data.item_removal import kept_lines
-from rulehide.data.python_forms import released_form, sparse_array
+from rulehide.data.layouts import kept_lines
+from rulehide.data.layouts.flags import sparse_array
+from rulehide.data.python_forms import released_form
 from tests.formats.test_layouts import (
     BASKETS,
     NAMES,

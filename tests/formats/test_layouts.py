@@ -18,9 +18,8 @@ import rulehide
 from rulehide.base.errors import InputError
 from rulehide.cli import main
 from rulehide.cli.options import add_problem_arguments, settings_from
-from rulehide.data import layouts
-from rulehide.data.item_removal import kept_lines
-from rulehide.data.layouts import encode_transactions
+from rulehide.data.layouts import kept_lines
+from rulehide.data.layouts.encoding import encode_transactions
 from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints
 from rulehide.release.reading import read_release
@@ -197,7 +196,7 @@ def write_cells(path, baskets):
 
 def test_a_release_that_would_read_back_as_other_baskets_is_not_written(tmp_path, monkeypatch):
     table = read(FOLDER / "plain.csv").table
-    monkeypatch.setattr("rulehide.release.basket_lines._LineEditor.line", lambda *_: b"butter,milk\n")
+    monkeypatch.setattr("rulehide.formats.basket_lines._LineEditor.line", lambda *_: b"butter,milk\n")
     with pytest.raises(InputError, match="other transactions"):
         release(table, tmp_path / "out.csv", items={1: ["butter"]})
     assert not list(tmp_path.iterdir())
@@ -266,10 +265,10 @@ def test_a_number_is_one_item_however_it_is_typed(tmp_path):
 
 
 def test_sizes_past_the_limits_are_refused(monkeypatch):
-    monkeypatch.setattr(layouts, "MAX_BASKET", 4)
+    monkeypatch.setattr("rulehide.data.layouts.encoding.MAX_BASKET", 4)
     with pytest.raises(InputError, match="transaction 12 has more than 4 items"):
         read(FOLDER / "plain.csv")
-    monkeypatch.setattr(layouts, "MAX_ITEMS", 6)
+    monkeypatch.setattr("rulehide.data.layouts.encoding.MAX_ITEMS", 6)
     with pytest.raises(InputError, match="more than 6 different items"):
         read(FOLDER / "plain.csv")
 

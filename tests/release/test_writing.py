@@ -19,6 +19,7 @@ import pytest
 import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, Stopped
+from rulehide.data.origin import ReadOptions
 from rulehide.formats import tables, xlsx
 from rulehide.formats.tables import read_sheet
 from rulehide.release.reading import read_release
@@ -59,9 +60,9 @@ def test_any_cell_is_released_unchanged_or_refused_by_name(tmp_path, extension):
     ],
 )
 def test_a_release_that_reads_back_differently_never_takes_its_name(tmp_path, monkeypatch, fault, message):
-    def write(output, file):
+    def write(output, origin, file):
         file.write(fault)
-        return tables.ReadOptions()
+        return ReadOptions()
 
     monkeypatch.setattr(tables, "FORMATS", (dataclasses.replace(tables.DELIMITED, write=write),))
     old = saved(tmp_path, "old", "out.csv")

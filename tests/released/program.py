@@ -17,7 +17,7 @@ import pandas as pd
 
 import rulehide
 from rulehide.cli import main
-from rulehide.experiments import Outcome, bench, run_experiment
+from rulehide.experiments import Findings, bench, run_experiment
 
 RULE = "A1=1 & A3=1 -> C=0"
 WITHOUT = ["cores", "small-lemmas", "rounding", "lazy-ghosts", "merging", "tight-bounds", "relaxed-counts"]
@@ -141,9 +141,7 @@ def use_the_library():
 
 
 def remove_every_supporter(problem):
-    table = problem.table
-    supporters = sum(table.supporting(table.code(rule)) for rule in problem.sensitive) > 0
-    return table.row_numbers[supporters[table.pattern_of_row]]
+    return {row for rule in problem.sensitive for row in problem.supporters(rule)}
 
 
 def run(line, code=0):
@@ -222,7 +220,7 @@ def use_the_experiments():
     outcome = bench(
         "rule3.toml", {"mine": remove_every_supporter}, output="b.csv", data_dir=".", time_limit=60
     )
-    assert isinstance(outcome, Outcome) and "mine" in outcome.summary and len(outcome.to_frame()) == 1
+    assert isinstance(outcome, Findings) and "mine" in outcome.summary and len(outcome.to_frame()) == 1
     run(
         "bench rule3.toml --method tr-a-removal --output b.csv --data-dir . --time-limit 60 --tie-break "
         "--no-tie-break --solutions kept --again"

@@ -45,11 +45,11 @@ def run(args: Namespace, deadline: Deadline) -> int:
         settings = settings_from(args)
         if settings.instance_path:
             raise InputError(f"{args.input} is an instance file already. Give init a table.")
-        if args.class_column is None and args.columns is None and str(args.layout).lower() != "table":
+        if args.class_column is None and args.columns is None:
             settings.guess_layout()
         sheet, layout = settings.sheet(), str(settings.values.get("layout", "table")).lower()
         path = _target(args, list(settings.files))
-        if layout == "table":
+        if settings.layout.is_table:
             text = starter_instance(sheet, settings.table_path, path, args.class_column)
             warnings = [*sheet.warnings, *hidden_column_hints(sheet)]
             found = f"{counted(sheet.rows, 'row')}. Check its class, drop and bins"

@@ -1,0 +1,186 @@
+"""Baskets: a line for each transaction. Its items are in a list, in one cell's text, or one to a cell."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulehide.base.arrays import Bools, Ints
+from rulehide.data.data import Data, Encoding
+from rulehide.data.encoding import listed
+from rulehide.data.layouts.layout import (
+    ITEM,
+    NAME,
+    Edit,
+    Layout,
+    Mentions,
+    baskets_column,
+    frame_column,
+    in_order,
+    is_basket,
+    item_columns,
+    list_column,
+    typed_like,
+    with_cells,
+)
+from rulehide.data.layouts.list_cells import ListCells
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE
+from rulehide.data.sheet import (
+    MISSING,
+    Column,
+    Sheet,
+    own_copy,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class BasketsLayout(Layout):
+    is_ragged = True
+    python_forms = "a list of lists of items, or a pandas Series or DataFrame"
+
+    def sheet_of(self, data: Any, encoding: Encoding) -> Sheet:
+        dimensions = getattr(data, "ndim", 1)
+        if hasattr(data, "iloc") and dimensions == 1:
+            name = next(iter(listed(encoding.item_column)), ITEM)
+            return Sheet((frame_column(str(name).strip(), data),), NAME, given=own_copy(data))
+        is_matrix = dimensions == 2 and not hasattr(data, "iloc")
+        if (are_baskets(data) or is_matrix) and not hasattr(data, "tocsr"):
+            baskets = own_copy(list(data))
+            return Sheet((baskets_column(ITEM, baskets),), NAME, given=baskets)
+        return super().sheet_of(data, encoding)
+
+    def mentions(self, column: Column, encoding: Encoding, sheet: Sheet) -> Mentions:
+        if _holds_list_texts(column, encoding, sheet):
+            cells = ListCells(column.values)
+            parsed = list_column(column.name, [*map(cells.items, column.values), []])
+            column = parsed.take(np.where(column.codes == MISSING, len(column.values), column.codes))
+        return super().mentions(column, encoding, sheet)
+
+    def hints(self, table: Data) -> Iterator[str]:
+        yield from super().hints(table)
+        if table.encoding.ignore or table.rows < 2 * FEWEST_IN_SEQUENCE:
+            return
+        found = self.mentions(item_columns(table.sheet, table.encoding)[0], table.encoding, table.sheet)
+        leading = found.codes[np.diff(found.lines, prepend=-1) > 0]
+        if len(leading) == table.rows and (np.bincount(found.codes)[leading] == 1).all():
+            yield "Each line's first item is in no other. If it is the line's id, use --no-header --id A1."
+
+    def edits(self, table: Data, pairs: Ints) -> dict[str, Edit]:
+        if not len(pairs):
+            return {}
+        cells = list(self.removed_mentions(table, pairs))
+        column, found, gone = cells[0]
+        lines = np.unique(found.lines[gone])
+        if column.lists is not None:
+            edited = Column.of_lists(column.name, column.values, column.lists.only(~gone))
+            return {column.name: Edit(edited, lines)}
+        if _holds_list_texts(column, table.encoding, table.sheet):
+            places = _places_by_line(found, gone).values()
+            texts = map(ListCells(column.values).without, column.cells(lines), places)
+            return {column.name: with_cells(column, lines, texts)}
+        lines, sources = _moves(cells)
+        block = _moved(np.array([column.cells(lines) for column, _, _ in cells]).T, sources, "")
+        return {
+            column.name: with_cells(column, lines, own)
+            for (column, _, _), own in zip(cells, block.T, strict=True)
+        }
+
+    def edited_data(self, table: Data, lines: Ints, pairs: Ints) -> Any:
+        given = table.sheet.given
+        if isinstance(given, list):
+            baskets = self._without_items(given, table, pairs)
+            return [baskets[line] for line in lines.tolist()]
+        if given.ndim == 1:
+            series = self._edited_frame(given.to_frame(), table, pairs).iloc[lines, 0]
+            series.name = given.name
+            return series
+        edited = replace(table.sheet, given=self._edited_frame(given, table, pairs))
+        return edited.to_frame(lines, table.encoding.drop)
+
+    def unnamed_columns(self, table: Data) -> tuple[str, ...]:
+        return ()
+
+    def unfilled_columns(self, table: Data, lines: Ints, edits: Mapping[str, Edit]) -> list[str]:
+        """The columns past the longest released basket."""
+        padding = []
+        for column in reversed(item_columns(table.sheet, table.encoding)[1:]):
+            edited = edits[column.name].column if column.name in edits else column
+            if np.isin(self.mentions(edited, table.encoding, table.sheet).lines, lines).any():
+                break
+            padding.append(column.name)
+        return padding
+
+    def _without_items(self, baskets: list[Any], table: Data, pairs: Ints) -> list[Any]:
+        baskets = list(baskets)
+        for _, found, gone in self.removed_mentions(table, pairs):
+            for line, places in _places_by_line(found, gone).items():
+                kept = [item for at, item in enumerate(in_order(baskets[line])) if at not in places]
+                kind = type(baskets[line])
+                if kind is np.ndarray:
+                    baskets[line] = np.array(kept, dtype=baskets[line].dtype)
+                else:
+                    baskets[line] = kind(kept) if kind in (tuple, set, frozenset) else kept
+        return baskets
+
+    def _edited_frame(self, frame: pd.DataFrame, table: Data, pairs: Ints) -> pd.DataFrame:
+        if not len(pairs):
+            return frame
+        sheet, frame, cells = table.sheet, frame.copy(deep=False), list(self.removed_mentions(table, pairs))
+        column, places = cells[0][0], [sheet.names.index(column.name) for column, _, _ in cells]
+        if column.lists is not None:
+            baskets = self._without_items(frame.iloc[:, places[0]].tolist(), table, pairs)
+            block = np.fromiter(baskets, object, len(baskets))[:, None]
+        else:
+            block = frame.iloc[:, places].to_numpy(dtype=object, copy=True)
+            if _holds_list_texts(column, table.encoding, sheet):
+                edited, lines = self.edits(table, pairs)[column.name]
+                block[lines, 0] = edited.cells(lines)
+            else:
+                unfilled = (np.delete(block[:, at], found.lines) for at, (_, found, _) in enumerate(cells))
+                lines, sources = _moves(cells)
+                block[lines] = _moved(block[lines], sources, next((b[0] for b in unfilled if len(b)), None))
+        for at, values in zip(places, block.T, strict=True):
+            frame.isetitem(at, typed_like(values, frame.iloc[:, at]))
+        return frame
+
+
+def are_baskets(data: Any) -> bool:
+    """Whether it is a sequence of collections, and no table."""
+    if hasattr(data, "columns") or isinstance(data, Mapping | str | bytes) or getattr(data, "ndim", 1) != 1:
+        return False
+    return isinstance(data, Iterable) and (not isinstance(data, Collection) or any(map(is_basket, data)))
+
+
+def _holds_list_texts(column: Column, encoding: Encoding, sheet: Sheet) -> bool:
+    """If only one column holds items, each of its cells is the text of a whole basket."""
+    return column.lists is None and len(sheet.columns) - len(encoding.ignore) - len(encoding.drop) == 1
+
+
+def _places_by_line(found: Mentions, gone: Bools) -> dict[int, set[int]]:
+    """For each line of lists that loses items, their places in its list."""
+    at = np.flatnonzero(gone)
+    lines = found.lines[at]
+    places = zip(lines.tolist(), (at - np.searchsorted(found.lines, lines)).tolist(), strict=True)
+    return {line: {place for _, place in own} for line, own in groupby(places, itemgetter(0))}
+
+
+def _moves(cells: list[tuple[Column, Mentions, Bools]]) -> tuple[Ints, Ints]:
+    """Items in several cells close up. The edited lines, and where each of their cells comes from, or -1."""
+    lines = np.unique(np.concatenate([found.lines[gone] for _, found, gone in cells]))
+    held = np.array([np.isin(lines, found.lines) for _, found, _ in cells]).T
+    stays = np.array([np.isin(lines, found.lines[~gone]) for _, found, gone in cells]).T
+    sources = np.where(held, -1, np.arange(len(cells)))
+    sources[held & (held.cumsum(axis=1) <= stays.sum(axis=1, keepdims=True))] = np.nonzero(stays)[1]
+    return lines, sources
+
+
+def _moved(cells: np.ndarray, sources: Ints, blank: object) -> np.ndarray:
+    padded = np.column_stack([cells, np.full(len(cells), blank, dtype=object)])
+    return np.take_along_axis(padded, sources, axis=1)
