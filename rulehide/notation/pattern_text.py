@@ -7,7 +7,7 @@ from typing import Any, Literal
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import AssociationRule, Itemset, Rule
 from rulehide.notation.arguments import one_pattern
-from rulehide.notation.pattern_parser import Sides, UnknownItem, WrongKind, read_sides
+from rulehide.notation.parser import Sides, UnknownItem, WrongKind, read_sides
 from rulehide.notation.words import Items
 
 _NOT_AN_ITEMSET = (

@@ -9,7 +9,7 @@ from rulehide.base.errors import InputError
 from rulehide.data.patterns import AssociationRule, Itemset, Pattern, Rule
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
-from rulehide.notation.pattern_parser import MAX_PATTERN_CHARACTERS, Misshapen, Sides, UnknownItem, read_sides
+from rulehide.notation.parser import MAX_PATTERN_CHARACTERS, Misshapen, Sides, UnknownItem, read_sides
 from rulehide.notation.pattern_text import matched_items, naming
 from rulehide.notation.rule_parser import ARROW, Obstacle, RuleParser
 from rulehide.notation.words import Items, Words, in_quotes

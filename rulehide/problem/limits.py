@@ -15,7 +15,7 @@ from rulehide.base.errors import InputError, nearest
 from rulehide.base.thresholds import Amount, Number, as_points, read_budget, read_share
 from rulehide.data.data import Data
 from rulehide.data.patterns import CodedPattern
-from rulehide.notation.conditions import ConditionReader, Conditions
+from rulehide.notation.groups import ConditionReader, Conditions
 from rulehide.problem.inequality import Inequality, small_ratio
 
 MAX_GROUPS = 200_000

@@ -25,7 +25,7 @@ from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
 from rulehide.data.table import Table
 from rulehide.notation.arguments import listed_rules, one_pattern
-from rulehide.notation.conditions import ConditionReader
+from rulehide.notation.groups import ConditionReader
 from rulehide.notation.pattern_text import resolve_pattern
 from rulehide.notation.rule_text import resolve_rule
 from rulehide.problem.fingerprint import fingerprint

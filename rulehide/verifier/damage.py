@@ -14,7 +14,7 @@ from rulehide.base.arrays import Bools, Ints
 from rulehide.base.deadline import Deadline
 from rulehide.base.thresholds import as_points
 from rulehide.data.table import Table
-from rulehide.notation.conditions import Conditions
+from rulehide.notation.groups import Conditions
 from rulehide.problem.limits import ResolvedLimit
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Drift, ValueChange
