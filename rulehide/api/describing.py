@@ -14,8 +14,8 @@ from rulehide.data.sheet import cell_text
 from rulehide.data.table import Table
 from rulehide.data.transactions import Transactions
 from rulehide.mining import mine_patterns
-from rulehide.notation.pattern_text import matched_items
-from rulehide.notation.words import Items, Words
+from rulehide.notation.items import Items
+from rulehide.notation.words import Words
 from rulehide.problem.problem import Problem
 from rulehide.problem.result import MinedRules
 from rulehide.problem.sources import Dataset, Source
@@ -91,4 +91,4 @@ def _items(name: object, table: Transactions) -> Iterable[int]:
     text = cell_text(name).strip()
     if table.is_table and (column := Words([a.name for a in table.attributes]).lookup(text)):
         return table.items_named(column)
-    return [table.item_numbers[item] for item in matched_items([text], Items(table.item_names))]
+    return [table.item_numbers[Items(table.item_names).only(text)]]

@@ -14,9 +14,8 @@ from rulehide.data.sheet import cell_text
 from rulehide.data.transactions import Transactions
 from rulehide.files.rule_files import read_row_numbers
 from rulehide.formats.text import read_text
-from rulehide.notation.pattern_text import matched_items
+from rulehide.notation.items import Items
 from rulehide.notation.printed import cells_of
-from rulehide.notation.words import Items
 from rulehide.problem.problem import Problem
 
 _SHAPE = 'Give the items removed like [{"row": 3, "items": ["beer"]}], {3: ["beer"]} or [(3, "beer")].'
@@ -49,7 +48,7 @@ def removed_pairs(problem: Problem, given: Any) -> Ints:
             rows.append(row)
             spellings.append(cell_text(item))
     distinct = list(dict.fromkeys(spellings))
-    names = dict(zip(distinct, matched_items(distinct, Items(table.item_names)), strict=True))
+    names = dict(zip(distinct, map(Items(table.item_names).only, distinct), strict=True))
     numbers = np.array([table.item_numbers[names[spelling]] for spelling in spellings], dtype=np.int64)
     return np.column_stack((table.numbers_of(rows), numbers))
 

@@ -13,7 +13,7 @@ from typing import Any
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import AssociationRule, ComparedRule, Itemset, MinedRule, Pattern
 from rulehide.data.sheet import cell_text
-from rulehide.notation.rule_parser import ARROW
+from rulehide.notation.items import ARROW
 
 PATTERN_COLUMNS = (
     ("rules",),

@@ -1,22 +1,29 @@
-"""Reads a text as an itemset, or as the two sides of an association rule.
+"""Reads a text as an itemset, or as the two sides of a rule. A class rule has a head of one condition.
 
-Names hold spaces, commas and brackets, so the text cannot be split. As the rule parser does, this one
-walks through it, and at each place tries whichever of the data's own items stand there.
+Names hold spaces, commas, brackets and arrows, so the text cannot be split on them. The parser instead walks
+through it, and at each place tries whichever of the data's own items stand there. It ranks every reading
+that it finds, and refuses a text whose best readings differ.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, Generic, NamedTuple
 
 from rulehide.base.errors import InputError
-from rulehide.notation.rule_parser import ARROW, MEASURES, MOST_READINGS, STATISTICS
-from rulehide.notation.words import QUOTED, Items, in_quotes, unescaped
+from rulehide.notation.items import ARROW, Conditions, Item, Lexicon, Match, Sides, Span
+from rulehide.notation.words import QUOTED, unescaped
 
 MAX_PATTERN_CHARACTERS = 10_000
-
-Sides = tuple[tuple[str, ...], ...]
-
+MOST_READINGS = 8
+"""Of the text up to one place. Only the best ranked go on."""
+MEASURES = (
+    r"supp?(?:ort)?|conf(?:idence)?|lift|lev(?:erage)?|conv(?:iction)?|acc|len|id|count|coverage|nan?|inf"
+)
+_STATISTICS = re.compile(
+    rf"""(?:[)}}]|(?=[\s(;"]|$))(?:\s\#\s.*|\#?(?:{MEASURES})|\de[+-]?\d|[\d\s.,:;=%/()<>\[\]"+-])*+""",
+    re.IGNORECASE,
+)
 _BRACKETS = {"": "", "{": "}", "(": ")", "[": "]", "frozenset({": "})", "frozenset([": "])"}
 _NUMBERS = r"""(?:"?-?\d[\d.]*(?:e[+-]?\d+)?%?"?[\s,;]+)++"""
 # Whole numbers before a pattern may be items, so they are passed over only before a bracket.
@@ -31,177 +38,182 @@ _LEADS = [
     )
     for quote in ("", '"')
 ]
+# Before a condition there may be any numbers, and a bracket that opens the whole rule.
+_LEADS_OF_CONDITIONS = [
+    re.compile(rf'{lead}\s*"?{word}{bracket}\s*', re.IGNORECASE)
+    for lead in (r"(?:\[\d+\]|\d+[.:)]\s|CAR\s|[-*•]\s)?", _NUMBERS)
+    for word in ("", r"if\s+")
+    for bracket in ("", "[{(]")
+]
 _COMMA = re.compile(r"\s*[,;\t]\s*")
 _COMMAS = re.compile(r"(?:\s*[,;]){2,}\s*")  # a spreadsheet's empty cells
-_AND = re.compile(r"\s*(?:&&?|∧|,?\s(?i:and)\s)\s*")
+_AND = re.compile(r"\s*(?:&&?|∧|,?\s*(?<=[\s)])(?i:and)(?=[\s(]))\s*")
 _SPACE = re.compile(r"\s+(?:-1\s+)?")  # SPMF may put -1 between items
 _ARROW = re.compile(rf"\s*(?:(?P<reversed><-+\s)\s*|{ARROW.pattern})", re.IGNORECASE)
 _WEKA = re.compile(r"(?:\d+\.\s+)?([^{].*?):?\s+\d+\s+==>\s+(.*?):?\s+\d+\s+<?conf:\(.*")
 _PLAIN_END = re.compile(r"(?:\s+-1)?(?:\s+-2)?[\s,;]*(?:(?<=\s)#(?:\s|[A-Z]+:).*)?")
 _MARKED_STATISTICS = re.compile(rf"\s+(?:\([\d.]|[<(]?(?:{MEASURES})\s*:|\((?:{MEASURES}))", re.IGNORECASE)
-_ITEM_END = re.compile(r"""[,;\t}]|\s(?:&|#|[-=]+>|→|<-)|[)\]](?:\s+[-=]+>|\s\s|$)""")
+_COUNTED_ARROW = re.compile(r"\s+\d+\s+(?P<reversed>)==>\s*")
+_LIKE_A_CONDITION = re.compile(r"[^\s&,=<>-][^&,=<>]*=(?!=?>\s)")
 
 
-class UnknownItem(InputError):
-    def __init__(self, item: str, items: Items) -> None:
-        super().__init__(_no_item(item, items))
-        self.item = item
-
-
-class Misshapen(InputError):
-    """The items are known, as far as they go, but the text is not the pattern that is wanted."""
-
-
-class WrongKind(Misshapen):
+class WrongKind(InputError):
     """The text is a rule where an itemset is wanted, or the reverse."""
 
 
-class _Reading(NamedTuple):
+class _Reading(NamedTuple, Generic[Item]):
     """The fields before `sides` rank it: the less of each, the likelier."""
 
-    unread: int = 0
-    loose_joints: int = 0
-    quoted: int = 0
-    sides: Sides = ()
+    unread: int
+    loose_joints: int
+    respelt: int
+    is_foreign: bool
+    """Whether conditions have other punctuation than rulehide's own. Its own is never ambiguous to it."""
+    sides: Sides[Item]
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return self.unread, self.loose_joints, self.quoted
+    def rank(self) -> tuple[int, int, int, bool]:
+        return self.unread, self.loose_joints, self.respelt, self.is_foreign
+
+    def then(self, item: Item, respelt: int) -> "_Reading[Item]":
+        sides: Any = self.sides
+        return self._replace(respelt=self.respelt + respelt, sides=(*sides[:-1], (*sides[-1], item)))
 
 
-def read_sides(text: str, items: Items, wanted: int) -> Sides:
+def read_sides(text: str, lexicon: Lexicon[Item], wanted: int) -> Sides[Item]:
     """The one side of an itemset, or the two of a rule. Names spelt exactly are tried first."""
     if len(text) > MAX_PATTERN_CHARACTERS:
         raise InputError(f"it has more than {MAX_PATTERN_CHARACTERS:,} characters, which is the limit.")
-    if weka := _WEKA.fullmatch(text):
+    if " -> " not in text and (weka := _WEKA.fullmatch(text)):
         text = f"{weka[1]} ==> {weka[2]}"
-    other_kind = False
+    refused: list[_Reading[Item]] = []
     for is_exact in (True, False):
-        parser = _Parser(text, items, is_exact)
-        readings = sorted(parser.readings())
-        fitting = [reading for reading in readings if len(reading.sides) == wanted]
-        if fitting:
-            return _only([reading.sides for reading in fitting if reading.rank == fitting[0].rank], items)
-        other_kind |= bool(readings)
-    if other_kind:
+        parser = _Parser(text, lexicon, is_exact)
+        readings = sorted(set(parser.readings()))
+        if fitting := [r for r in readings if len(r.sides) == wanted and not lexicon.fault(r.sides)]:
+            return _only([reading.sides for reading in fitting if reading.rank == fitting[0].rank], lexicon)
+        refused += readings
+    if faults := [lexicon.fault(reading.sides) for reading in refused if len(reading.sides) == wanted]:
+        raise InputError(faults[0])
+    if refused:
         raise WrongKind("it is of another kind.")
-    raise _explain(text, parser.furthest, items)
+    raise lexicon.explain(text, *parser.furthest)
 
 
-def _no_item(item: str, items: Items) -> str:
-    if item.endswith(("...", "…")):
-        return "it is cut short with '...', as pandas prints a long cell. Save the patterns with to_csv."
-    hint = " If it is a column's position, give mlxtend use_colnames=True."
-    is_position = (
-        item.isdigit() and int(item[:9]) < len(items.names) and not any(map(str.isdigit, items.names))
-    )
-    advice = items.advice(item) if items.names else "The data has none."
-    return f"there is no item {item!r:.200}. {advice}{hint if is_position else ''}"
-
-
-class _Parser:
-    def __init__(self, text: str, items: Items, is_exact: bool) -> None:
-        self._text, self._items, self._is_exact = text, items, is_exact
+class _Parser(Generic[Item]):
+    def __init__(self, text: str, lexicon: Lexicon[Item], is_exact: bool) -> None:
+        self._text, self._is_exact = text, is_exact
+        self._lexicon: Lexicon[Item] = lexicon
         self._ends = [match.start() for match in re.finditer(r"(?<!\s)(?!\w)", text)]
-        self.furthest = 0
+        self._found: Callable[[int, bool], list[Match[Item]]] = cache(self._find)
+        self.furthest = 0, False
+        """The last place where an item should start, and whether it begins the head."""
 
-    def readings(self) -> Iterator[_Reading]:
-        starts = {match.end() for lead in _LEADS if (match := lead.match(self._text))}
-        for start in starts:
-            for left, end, closer in self._sides(_Reading(unread=start), start):
+    def readings(self) -> Iterator[_Reading[Item]]:
+        arrows = (_ARROW, _COUNTED_ARROW) if self._lexicon.are_conditions else (_ARROW,)
+        for start in self._starts():
+            for left, end, closer in self._sides(_Reading(start, 0, 0, False, ()), start):
                 yield from self._finished(left, end, closer)
-                if arrow := _ARROW.match(self._text, end):
-                    for rule, rule_end, rule_closer in self._sides(left, arrow.end()):
+                for arrow in filter(None, (pattern.match(self._text, end) for pattern in arrows)):
+                    so_far = self._after(left, arrow[0], " -> ")
+                    for rule, rule_end, rule_closer in self._sides(so_far, arrow.end()):
                         sides = rule.sides[::-1] if arrow["reversed"] else rule.sides
-                        yield from self._finished(rule._replace(sides=sides), rule_end, rule_closer)
+                        yield from self._finished(rule._replace(sides=sides), rule_end, rule_closer, arrow[0])
 
-    def _sides(self, before: _Reading, start: int) -> Iterator[tuple[_Reading, int, str]]:
+    def _starts(self) -> set[int]:
+        """Where the pattern may begin, after a number, a bullet or some statistics."""
+        starts = {match.end() for lead in _LEADS if (match := lead.match(self._text))}
+        if isinstance(self._lexicon, Conditions):
+            for match in filter(None, (lead.match(self._text) for lead in _LEADS_OF_CONDITIONS)):
+                # In `4103, size=big -> buy=yes` the number is no statistic if a column has that name.
+                is_named = any(word in self._lexicon.names for word in re.split(r"[\s,;]+", match[0]))
+                if not is_named or re.search("[{(]", match[0]):
+                    starts.add(match.end())
+        return starts
+
+    def _sides(self, before: _Reading[Item], start: int) -> Iterator[tuple[_Reading[Item], int, str]]:
         """Each way to read one more side, with where it ends and the bracket that closes it."""
-        opened = before._replace(sides=(*before.sides, ()))
         for opener, closer in _BRACKETS.items():
-            # R's row number is no itemset.
             is_row_number = start == 0 and opener == "[" and re.match(r"\[\d+\]\s+[^-=→<\s]", self._text)
-            if opening := not is_row_number and re.compile(rf"{re.escape(opener)}\s*").match(
-                self._text, start
-            ):
-                closing = re.compile(rf"\s*,?\s*{re.escape(closer)}" if closer else "")
-                for is_spaced in (False, True):
-                    for reading, end in self._lists(opened, opening.end(), bool(closer), is_spaced):
-                        if closed := closing.match(self._text, end):
-                            yield reading, closed.end(), closer
+            if is_row_number or not self._text.startswith(opener, start):
+                continue
+            sides: Any = (*before.sides, ())
+            opened = self._after(before, opener, "")._replace(sides=sides)
+            first = len(self._text) - len(self._text[start + len(opener) :].lstrip())
+            closing = re.compile(rf"\s*,?\s*{re.escape(closer)}" if closer else "")
+            for is_spaced in (False, True):
+                for reading, end in self._lists(opened, first, bool(closer), is_spaced):
+                    if closed := closing.match(self._text, end):
+                        yield reading, closed.end(), closer
 
     def _lists(
-        self, opened: _Reading, first: int, is_bracketed: bool, is_spaced: bool
-    ) -> Iterator[tuple[_Reading, int]]:
+        self, opened: _Reading[Item], first: int, is_bracketed: bool, is_spaced: bool
+    ) -> Iterator[tuple[_Reading[Item], int]]:
         """Spaces part items only where nothing else does: `green tea, jam` never holds the item `tea`."""
-        waiting = {first: [opened]}
+        text, waiting, is_head = self._text, {first: [opened]}, len(opened.sides) > 1
         while waiting:
             start = min(waiting)
             so_far = sorted(set(waiting.pop(start)))[:MOST_READINGS]
-            if not is_spaced or "," not in self._text:
-                self.furthest = max(self.furthest, start)
-            for item, end, is_quoted in self._found(start):
-                longer = [
-                    r._replace(quoted=r.quoted + is_quoted, sides=(*r.sides[:-1], (*r.sides[-1], item)))
-                    for r in so_far
-                ]
+            if not is_spaced or self._may_follow_a_space(start):
+                self.furthest = max(self.furthest, (start, is_head and start == first))
+            for item, end, respelt in self._found(start, is_head):
+                name = self._lexicon.text(item)
+                longer = [self._after(r, text[start:end], name).then(item, respelt) for r in so_far]
                 yield from ((reading, end) for reading in longer)
                 if is_spaced:
-                    is_plain = not is_bracketed or is_quoted or item.isdigit() or "=" in item
-                    joints = [(_SPACE, 1)] if is_plain and not _ARROW.match(self._text, end) else []
+                    is_plain = not is_bracketed or respelt or name.isdigit() or "=" in name
+                    joints = [(_SPACE, 1)] if is_plain and not _ARROW.match(text, end) else []
                 else:
                     joints = [(_COMMA, 0), (_COMMAS, 1), (_AND, int(is_bracketed))]
                 for joint, looseness in joints:
-                    if (match := joint.match(self._text, end)) and match.end() < len(self._text):
+                    if (match := joint.match(text, end)) and match.end() < len(text):
                         waiting.setdefault(match.end(), []).extend(
-                            r._replace(loose_joints=r.loose_joints + looseness) for r in longer
+                            self._after(r, match[0], " & ")._replace(loose_joints=r.loose_joints + looseness)
+                            for r in longer
                         )
 
-    def _found(self, start: int) -> Iterator[tuple[str, int, bool]]:
-        # Escapes, spaces and Weka's =t make a spelling longer than its item.
-        reach = self._items.longest if self._is_exact else 2 * self._items.longest + 16
-        for end in self._ends[bisect_right(self._ends, start) : bisect_right(self._ends, start + reach)]:
-            yield from ((item, end, False) for item in self._named(self._text[start:end]))
+    def _find(self, start: int, is_head: bool) -> list[Match[Item]]:
+        found = list(self._lexicon.find(Span(self._text, start, self._ends, is_head), self._is_exact))
         if quoted := QUOTED.match(self._text, start):
-            yield from ((item, quoted.end(), True) for item in self._named(unescaped(quoted[2])))
+            items = self._lexicon.matches(unescaped(quoted[2]), self._is_exact)
+            found += [Match(item, quoted.end(), respelt=1) for item in items]
+        return found
 
-    def _named(self, spelling: str) -> list[str]:
-        if self._is_exact:
-            return [spelling] if spelling in self._items.places else []
-        return self._items.matches(spelling)
+    def _may_follow_a_space(self, start: int) -> bool:
+        """Whether an unknown word here is likelier a new item than the rest of a misspelt one."""
+        if self._lexicon.are_conditions:
+            return _LIKE_A_CONDITION.match(self._text, start) is not None
+        return "," not in self._text
 
-    def _finished(self, reading: _Reading, end: int, closer: str) -> Iterator[_Reading]:
-        """What follows must be plainly no item. After a bare list, even a number may be one."""
+    def _after(self, reading: _Reading[Item], written: str, own: str) -> _Reading[Item]:
+        return (
+            reading._replace(is_foreign=True) if self._lexicon.are_conditions and written != own else reading
+        )
+
+    def _finished(
+        self, reading: _Reading[Item], end: int, closer: str, arrow: str = ""
+    ) -> Iterator[_Reading[Item]]:
+        """What follows must be plainly no item. After a bare list of names, even a number may be one."""
         rest = self._text[end:]
         if closer:
             may_be_statistics = not re.match(r"[\s,;]*[(\[]", rest) or closer == "}"
         else:
             may_be_statistics = _MARKED_STATISTICS.match(rest) is not None
-        if _PLAIN_END.fullmatch(rest) or (may_be_statistics and STATISTICS.fullmatch(" " + rest)):
+        is_over = _PLAIN_END.fullmatch(rest) or (may_be_statistics and _STATISTICS.fullmatch(" " + rest))
+        if self._lexicon.are_conditions and not arrow:
+            is_over = _PLAIN_END.fullmatch(rest)  # In a group, `id=3` is a condition and no statistic.
+        elif self._lexicon.are_conditions and not is_over:
+            # One word is more likely the end of a misspelt class, unless it is Weka's count.
+            is_one_word = re.fullmatch(r"\s+[\w.+-]+", rest) and "==>" not in arrow
+            is_over = not is_one_word and _STATISTICS.fullmatch(rest)
+        if is_over:
             yield reading._replace(unread=reading.unread + len(rest))
 
 
-def _only(best: list[Sides], items: Items) -> Sides:
+def _only(best: list[Sides[Item]], lexicon: Lexicon[Item]) -> Sides[Item]:
     distinct = list({tuple(map(frozenset, sides)): sides for sides in best}.values())
-    if len(distinct) == 1:
-        return distinct[0]
-    # A mark that starts some name would be read as part of that name.
-    mark = min("\"'`", key=lambda mark: any(name.startswith(mark) for name in items.names))
-    forms = [
-        " => ".join("{" + ", ".join(in_quotes(item, mark) for item in side) + "}" for side in sides)
-        for sides in distinct
-    ]
-    raise InputError(f"it can be read in more than one way. Use quotes: {', or '.join(forms)}")
-
-
-def _explain(text: str, at: int, items: Items) -> InputError:
-    quoted = QUOTED.match(text, at)
-    item = unescaped(quoted[2]) if quoted else _ITEM_END.split(text[at:], maxsplit=1)[0].strip()
-    if item.endswith((")", "]")) and not re.search(r"[(\[]", item):
-        item = item[:-1]
-    if not item or _ARROW.match(item):
-        return Misshapen("an item is missing: neither an itemset nor a side of a rule may be empty.")
-    if items.matches(item):
-        shapes = "Write an itemset as {a, b}, and a rule as {a, b} => {c}."
-        return Misshapen(f"the text after {item!r} is not understood. {shapes}")
-    return UnknownItem(item, items)
+    if len(distinct) > 1:
+        raise InputError(
+            f"it can be read in more than one way. Use quotes: {', or '.join(map(lexicon.quoted, distinct))}"
+        )
+    return distinct[0]

@@ -1,14 +1,14 @@
 """Resolves itemsets and association rules against the data's own items."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from rulehide.base.errors import InputError
-from rulehide.data.patterns import AssociationRule, Itemset, Rule
+from rulehide.data.patterns import AssociationRule, Itemset, Pattern, Rule
 from rulehide.notation.arguments import one_pattern
-from rulehide.notation.parser import Sides, UnknownItem, WrongKind, read_sides
-from rulehide.notation.words import Items
+from rulehide.notation.items import Item, Items, Lexicon, Sides
+from rulehide.notation.parser import WrongKind, read_sides
 
 _NOT_AN_ITEMSET = (
     "it is a rule, but itemsets are being mined. To mine rules, give --patterns rules and --min-confidence. "
@@ -47,21 +47,6 @@ def resolve_items(given: Any, item_names: Sequence[str]) -> tuple[str, ...]:
         return _sides(pattern, _indexed(item_names), 1, "it is a rule. Write items as: a & b")[0]
 
 
-def matched_items(spellings: Iterable[str], items: Items) -> list[str]:
-    """The item that each spelling names."""
-    found = []
-    for spelling in spellings:
-        matches = items.matches(str(spelling).strip())
-        if not matches:
-            raise UnknownItem(str(spelling), items)
-        if len(matches) > 1:
-            raise InputError(
-                f"{spelling!r} may be {' or '.join(map(repr, matches))}. Write the one you mean."
-            )
-        found += matches
-    return found
-
-
 @contextmanager
 def naming(kind: str, pattern: object) -> Iterator[None]:
     """Starts any InputError with the pattern that it is about."""
@@ -72,24 +57,26 @@ def naming(kind: str, pattern: object) -> Iterator[None]:
         raise InputError(f"{kind} {text if len(text) <= 300 else text[:300] + '...'!r}: {error}") from None
 
 
-def _sides(pattern: object, items: Items, wanted: int, wrong_kind: str) -> Sides:
-    sides: Sequence[Sequence[str]]
-    if isinstance(pattern, Itemset):
-        sides = [pattern.items]
-    elif isinstance(pattern, AssociationRule):
-        sides = [pattern.antecedent, pattern.consequent]
-    elif isinstance(pattern, Rule):
-        sides = [list(map("=".join, pattern.conditions)), [f"{pattern.class_column}={pattern.label}"]]
-    else:
+def sides_of(pattern: object, lexicon: Lexicon[Item], wanted: int, wrong_kind: str) -> Sides[Item]:
+    """The items on each side of a text, or of a pattern whose items are spelt as its caller spelt them."""
+    if not isinstance(pattern, Pattern):
         try:
-            sides = read_sides(str(pattern).strip(), items, wanted)
+            return read_sides(str(pattern).strip(), lexicon, wanted)
         except WrongKind:
-            sides = []
+            raise InputError(wrong_kind) from None
+    sides = [pattern.body] if isinstance(pattern, Itemset) else [pattern.body, pattern.head]
     if len(sides) != wanted:
         raise InputError(wrong_kind)
     if not all(sides):
         raise InputError("neither an itemset nor a side of a rule may be empty.")
-    return tuple(tuple(sorted(set(matched_items(s, items)), key=items.places.__getitem__)) for s in sides)
+    if isinstance(pattern, Rule):
+        return tuple(tuple(lexicon.condition(*map(str, pair)) for pair in side) for side in sides)
+    return tuple(tuple(map(lexicon.only, side)) for side in sides)
+
+
+def _sides(pattern: object, items: Items, wanted: int, wrong_kind: str) -> Sides[str]:
+    sides = sides_of(pattern, items, wanted, wrong_kind)
+    return tuple(tuple(sorted(set(side), key=items.places.__getitem__)) for side in sides)
 
 
 def _indexed(item_names: Sequence[str]) -> Items:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import Pattern
 from rulehide.notation.arguments import PATTERN_COLUMNS, from_cells, one_pattern, python_literal
-from rulehide.notation.rule_parser import ARROW, MEASURES
+from rulehide.notation.items import ARROW
+from rulehide.notation.parser import MEASURES
 
 _SAVE_THEM = "Save the patterns with to_csv."
 

@@ -1,80 +1,96 @@
-"""Reads rules from text, against a table's own names and values."""
+"""Resolves class rules against a table's own names and values."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache
 from weakref import WeakKeyDictionary
 
 from rulehide.base.errors import InputError
-from rulehide.data.patterns import AssociationRule, Itemset, Pattern, Rule
+from rulehide.data.patterns import Pattern, Rule
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
-from rulehide.notation.parser import MAX_PATTERN_CHARACTERS, Misshapen, Sides, UnknownItem, read_sides
-from rulehide.notation.pattern_text import matched_items, naming
-from rulehide.notation.rule_parser import ARROW, Obstacle, RuleParser
-from rulehide.notation.words import Items, Words, in_quotes
+from rulehide.notation.items import ARROW, RULE_SHAPE, Condition, Conditions, Match, Sides, Span, value_at
+from rulehide.notation.parser import MAX_PATTERN_CHARACTERS
+from rulehide.notation.pattern_text import naming, sides_of
+from rulehide.notation.words import Words
 
-SHAPE = "Write it as: column=value & column=value -> class=value"
-
-_NAME_END = re.compile(r"\s*(?:[=<>!≤≥≠}]|$)")
-_VALUE_END = re.compile(
-    r"\)?\s+(?:&|and\s|then\s|[-=]+>|→|\(supp|#SUP|\([\d.]+/)|\s\d+\s+(?:==>|<?conf:)|,\s*[^\s,=]+=|[-=]+>\s|}|$",
-    re.IGNORECASE,
-)
 _BEFORE_ITEM = re.compile(r"""(?:frozenset)?[({\['"]*""")
 
-Pairs = Sequence[tuple[str, str]]
 
-
-class _Vocabulary:
-    """A table's words. The values of a column are indexed when a rule first names it."""
+class _ClassConditions(Conditions):
+    """A class rule's head is one value of the class, which may stand without the column's name."""
 
     def __init__(self, table: Table) -> None:
-        self.names = Words(table.sheet.names)
-        self._known = {attribute.name: attribute.values for attribute in (*table.attributes, table.classes)}
-        self._typed = {
-            column.name for column in table.sheet.columns if column.null == "" or column.as_written
-        }
-        self._values: dict[str, Words] = {}
+        known = {column.name: column.values for column in table.used_columns}
+        super().__init__(table.sheet.names, cache(lambda name: Words(known.get(name, ()), typed=True)))
+        # The table itself is not kept, since it is the weak key of this object.
+        self._target, self._encoding, self._index = table.classes.name, table.encoding, table.sheet.row_labels
 
-    def values(self, name: str) -> Words:
-        if name not in self._values:
-            self._values[name] = Words(self._known.get(name, ()), typed=name in self._typed)
-        return self._values[name]
+    def find(self, span: Span, is_exact: bool) -> Iterator[Match[Condition]]:
+        yield from super().find(span, is_exact)
+        if not span.is_head:
+            return
+        for label in self.values(self._target).find(span.text, span.start, span.ends):
+            if label.is_exact or not is_exact:
+                yield Match((self._target, label.word), label.end, respelt=1)
 
-    @cached_property
-    def items(self) -> Items:
-        """The conditions as miners of baskets see them."""
-        return Items([f"{name}={value}" for name, values in self._known.items() for value in values])
+    def fault(self, sides: Sides[Condition]) -> str | None:
+        conditions, head = sides
+        if len(set(head)) > 1:
+            return "a class rule predicts one value. Other rules need --patterns rules."
+        if head[0][0] != self._target:
+            return f"it predicts {head[0][0]!r}, but the class column is {self._target!r}."
+        chosen: dict[str, str] = {}
+        for name, value in conditions:
+            if name == self._target:
+                return f"{name!r} is the class column, so it cannot be in a condition."
+            if chosen.setdefault(name, value) != value:
+                return f"it gives {name!r} two values, so no row could match it."
+        return None
 
-    def pair(self, item: str) -> tuple[str, str]:
-        cuts = [(item[: sign.start()], item[sign.end() :]) for sign in re.finditer("=", item)]
-        pairs = [(name, value) for name, value in cuts if value in self.values(name)]
-        if len(pairs) > 1:
-            raise InputError(f"{item!r} may be a value of {pairs[0][0]!r} or of {pairs[1][0]!r}. {SHAPE}")
-        return pairs[0]
+    def explain(self, text: str, at: int, is_head: bool) -> InputError:
+        if is_head and not re.match(r"[^<>=(]+=|.*\.\.\.", text[at:]):
+            return self.no_value(self._target, value_at(text, at))
+        return super().explain(text, at, is_head)
+
+    def no_value(self, name: str, value: str) -> InputError:
+        encoding = self._encoding
+        if name in self._index and name in encoding.ignore:
+            return InputError(f"{name!r} is the table's index, so no rule can use it. Save it as a column.")
+        if name in (*encoding.ignore, *encoding.drop):
+            fate = "dropped" if name in encoding.drop else "ignored"
+            return InputError(f"the column {name!r} is {fate}, so no rule can use it.")
+        if value in self.values(name):
+            return super().no_value(name, value)
+        if value in encoding.missing_values and name != self._target and encoding.missing != "value":
+            return InputError(
+                f'{value!r} marks a missing cell in {name!r}. To name it, set missing to "value".'
+            )
+        if name in encoding.bins:
+            return InputError(f"the column {name!r} has no bin {value!r}. {self.values(name).advice(value)}")
+        return super().no_value(name, value)
 
 
-_vocabularies: WeakKeyDictionary[Table, _Vocabulary] = WeakKeyDictionary()
+_lexicons: WeakKeyDictionary[Table, _ClassConditions] = WeakKeyDictionary()
 
 
 def resolve_rule(rule: str | Pattern, table: Table) -> Rule:
     """The table's rule that `rule` names. An unknown name or value is an InputError."""
     if not isinstance(rule, str | Pattern):
-        raise InputError(f"A rule must be text, not {rule!r}. {SHAPE}")
-    if table not in _vocabularies:
-        _vocabularies[table] = _Vocabulary(table)
-    words = _vocabularies[table]
+        raise InputError(f"A rule must be text, not {rule!r}. {RULE_SHAPE}")
+    if table not in _lexicons:
+        _lexicons[table] = _ClassConditions(table)
+    lexicon = _lexicons[table]
     with naming("Rule", rule):
-        if isinstance(rule, str):
-            return _parse(rule.strip(), table, words)
-        if isinstance(rule, Itemset):
-            raise InputError(f"it is an itemset, and those need --patterns itemsets. {SHAPE}")
-        if isinstance(rule, AssociationRule):
-            sides = [matched_items(side, words.items) for side in (rule.antecedent, rule.consequent)]
-            return _rule_of_items(sides, table, words)
-        pairs = (*rule.conditions, (rule.class_column, rule.label))
-        return _rule([_exact(str(name), str(value), table, words) for name, value in pairs], table)
+        if isinstance(rule, str) and not ARROW.search(rule):
+            raise InputError(f"it has no arrow. {RULE_SHAPE} (in a shell, between quotes).")
+        sides = sides_of(
+            rule, lexicon, 2, f"it is an itemset, and those need --patterns itemsets. {RULE_SHAPE}"
+        )
+        if fault := lexicon.fault(sides):
+            raise InputError(fault)
+    chosen = dict(sides[0])
+    return Rule(tuple((a.name, chosen[a.name]) for a in table.attributes if a.name in chosen), *sides[1][0])
 
 
 def predicted_column(rules: Iterable[str | Pattern], sheet: Sheet) -> str | None:
@@ -125,109 +141,3 @@ def _column_of_label(text: str, sheet: Sheet) -> str | None:
         and not re.search(rf"(?<!\w){re.escape(column.name.casefold())}\s*=", conditions)
     ]
     return having[0] if len(having) == 1 else None
-
-
-def _parse(text: str, table: Table, words: _Vocabulary) -> Rule:
-    if len(text) > MAX_PATTERN_CHARACTERS:
-        raise InputError(f"it has more than {MAX_PATTERN_CHARACTERS:,} characters, which is the limit.")
-    if not ARROW.search(text):
-        raise InputError(f"it has no arrow. {SHAPE} (in a shell, between quotes).")
-    parser = RuleParser(text, words.names, words.values, table.classes.name)
-    ranks: dict[Rule, tuple[int, bool, int]] = {}
-    faults = []
-    for reading in parser.readings():
-        try:
-            ranks.setdefault(_rule(reading.pairs, table), reading.rank)
-        except InputError as error:
-            faults.append(error)
-    if not ranks and faults:
-        raise faults[0]
-    if not ranks:
-        return _rule_of_items(_as_items(text, parser.obstacle, table, words), table, words)
-    best = [rule for rule, rank in ranks.items() if rank == min(ranks.values())]
-    if len(best) > 1:
-        raise InputError(f"it can be read in two ways. Use quotes: {_quoted(best[0])}, or {_quoted(best[1])}")
-    return best[0]
-
-
-def _as_items(text: str, obstacle: Obstacle, table: Table, words: _Vocabulary) -> Sides:
-    """Reads the rule as a miner of baskets prints it. If that fails too, the likelier cause is given."""
-    try:
-        return read_sides(text, words.items, 2)
-    except InputError as error:
-        item = error.item if isinstance(error, UnknownItem) else ""
-        is_condition = re.search("[=<>≤≥≠]", item) or words.names.lookup(item) is not None
-        is_cause = not is_condition and obstacle.column is None and not isinstance(error, Misshapen)
-        if is_cause or item.endswith("..."):
-            raise
-        raise _explain(text, obstacle, table, words) from None
-
-
-def _rule_of_items(sides: Sequence[Sequence[str]], table: Table, words: _Vocabulary) -> Rule:
-    if len(set(sides[-1])) != 1:
-        raise InputError("a class rule predicts one value. Other rules need --patterns rules.")
-    return _rule([words.pair(item) for item in (*sides[0], sides[-1][0])], table)
-
-
-def _rule(pairs: Pairs, table: Table) -> Rule:
-    *conditions, (target, label) = pairs
-    if target != table.classes.name:
-        raise InputError(f"it predicts {target!r}, but the class column is {table.classes.name!r}.")
-    if not conditions:
-        raise InputError("it has no condition.")
-    chosen: dict[str, str] = {}
-    for name, value in conditions:
-        if name == target:
-            raise InputError(f"{name!r} is the class column, so it cannot be in a condition.")
-        if chosen.setdefault(name, value) != value:
-            raise InputError(f"it gives {name!r} two values, so no row could match it.")
-    return Rule(tuple((a.name, chosen[a.name]) for a in table.attributes if a.name in chosen), target, label)
-
-
-def _exact(name: str, value: str, table: Table, words: _Vocabulary) -> tuple[str, str]:
-    column = table.sheet.column(name).name
-    found = words.values(column).lookup(value)
-    if found is None:
-        raise _no_value(column, value, table, words)
-    return column, found
-
-
-def _explain(text: str, obstacle: Obstacle, table: Table, words: _Vocabulary) -> InputError:
-    rest = text[obstacle.at :]
-    if obstacle.column is not None:
-        return _no_value(obstacle.column, _VALUE_END.split(rest, maxsplit=1)[0].strip(), table, words)
-    if ARROW.match(rest.lstrip("} ")):
-        return InputError(f"a condition is missing before the arrow. {SHAPE}")
-    name = _NAME_END.split(rest, maxsplit=1)[0]
-    if words.names.lookup(name) is None:
-        return InputError(f"there is no column {name!r}. {words.names.advice(name)}")
-    if re.match(r"\s*(?:!=|≠|<>)", rest[len(name) :]):
-        return InputError(
-            f"a condition names one value of {name!r}, and cannot exclude one. Write a rule for each."
-        )
-    return InputError(
-        f"{name!r} must be followed by = and a value. To use a range of numbers, give the column bins "
-        f"and name one, as in {name}=(30,inf)."
-    )
-
-
-def _no_value(name: str, value: str, table: Table, words: _Vocabulary) -> InputError:
-    encoding = table.encoding
-    if name in table.sheet.row_labels and name in encoding.ignore:
-        return InputError(f"{name!r} is the table's index, so no rule can use it. Save it as a column.")
-    if name in (*encoding.ignore, *encoding.drop):
-        fate = "dropped" if name in encoding.drop else "ignored"
-        return InputError(f"the column {name!r} is {fate}, so no rule can use it.")
-    if value in words.values(name):
-        return InputError(f"the text after {name}={value} is not understood. {SHAPE}")
-    if value in encoding.missing_values and name != table.classes.name and encoding.missing != "value":
-        return InputError(f'{value!r} marks a missing cell in {name!r}. To name it, set missing to "value".')
-    kind = "bin" if name in encoding.bins else "value"
-    return InputError(f"the column {name!r} has no {kind} {value!r}. {words.values(name).advice(value)}")
-
-
-def _quoted(rule: Rule) -> str:
-    def pair(name: str, value: str) -> str:
-        return f"{in_quotes(name)}={in_quotes(value)}"
-
-    return f"{' & '.join(pair(*c) for c in rule.conditions)} -> {pair(rule.class_column, rule.label)}"

@@ -1,4 +1,4 @@
-"""Finds the data's names, values and items inside the text of a pattern."""
+"""Finds the data's names and values inside the text of a pattern."""
 
 import re
 import unicodedata
@@ -17,8 +17,8 @@ MOST_COMPARED = 5_000
 QUOTED = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.)*+)\1""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|[nrt\\"'`])""")
 _NAMED_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_PRESENT = ("true", "1", "1.0", "yes", "y", "t")
-_FLAGS = {*_PRESENT, "false", "0", "0.0", "no", "n", "f", "", "?"}
+PRESENT = ("true", "1", "1.0", "yes", "y", "t")
+_FLAGS = {*PRESENT, "false", "0", "0.0", "no", "n", "f", "", "?"}
 
 
 class Found(NamedTuple):
@@ -34,7 +34,10 @@ class Words:
         self._words = dict.fromkeys(words)
         self._typed = typed
         # Escapes and spaces make a spelling longer than its word.
-        self._reach = 6 * max(map(len, self._words), default=0) + 8
+        self.reach = 6 * max(map(len, self._words), default=0) + 8
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._words)
 
     def __contains__(self, word: str) -> bool:
         return word in self._words
@@ -59,12 +62,12 @@ class Words:
         """If these are the values of a column of flags, the one that says yes: TRUE, or 1."""
         if (true := self.lookup("TRUE")) is not None:
             return true
-        found = [word for word in self._words if word.lower() in _PRESENT]
+        found = [word for word in self._words if word.lower() in PRESENT]
         return found[0] if len(found) == 1 and all(word.lower() in _FLAGS for word in self._words) else None
 
     def find(self, text: str, start: int, ends: Sequence[int]) -> Iterator[Found]:
         """Each word that is spelt from `start` to one of the ascending `ends`, or in quotes."""
-        for end in ends[bisect_left(ends, start) : bisect_left(ends, start + self._reach)]:
+        for end in ends[bisect_left(ends, start) : bisect_left(ends, start + self.reach)]:
             spelling = text[start:end]
             if not spelling[-1:].isspace() and (word := self.lookup(spelling)) is not None:
                 yield Found(word, end, word == spelling)
@@ -94,55 +97,6 @@ class Words:
         for word in self._words:
             alike.setdefault(_folded(word), []).append(word)
         return alike
-
-
-class Items:
-    """The data's items. Those of a table are named column=value."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self.places = {name: place for place, name in enumerate(names)}
-        self.longest = max(map(len, names), default=0)
-
-    def matches(self, text: str) -> list[str]:
-        """The items that `text` may name, by their own names or else by those that other tools give them."""
-        if text in self.places:
-            return [text]
-        return self._words.matches(text) or list(dict.fromkeys(self._renamed(text)))
-
-    def advice(self, text: str) -> str:
-        # Among many items, those that start alike are compared first.
-        start = text[:2].casefold()
-        return Words(sorted(self.names, key=lambda name: name[:2].casefold() != start)).advice(text)
-
-    def _renamed(self, text: str) -> Iterator[str]:
-        name, _, value = text.rpartition("=")
-        if value.strip().lower() in _PRESENT:  # Weka calls an item of a basket butter=t.
-            yield from self._words.matches(name.strip())
-        columns, values = self._columns
-        for column in columns.matches(text):
-            if (present := values[column].present) is not None:
-                yield f"{column}={present}"
-        # pandas' get_dummies joins a column and its value with _.
-        for joint in re.finditer(r"_|==?", text):
-            for column in columns.matches(text[: joint.start()].strip()):
-                spelling = text[joint.end() :].strip()
-                quoted = QUOTED.fullmatch(spelling)
-                for value in values[column].matches(quoted[2] if quoted else spelling):
-                    yield f"{column}={value}"
-
-    @cached_property
-    def _words(self) -> Words:
-        return Words(self.names, typed=True)
-
-    @cached_property
-    def _columns(self) -> tuple[Words, dict[str, Words]]:
-        """A column's name may itself hold =, so an item is filed under every place that it could be cut."""
-        values: dict[str, list[str]] = {}
-        for name in self.names:
-            for sign in re.finditer("=", name):
-                values.setdefault(name[: sign.start()], []).append(name[sign.end() :])
-        return Words(values), {column: Words(words, typed=True) for column, words in values.items()}
 
 
 def in_quotes(word: str, mark: str = '"') -> str:

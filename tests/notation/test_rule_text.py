@@ -5,6 +5,7 @@ import pytest
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import Rule
 from rulehide.files.rule_files import read_row_numbers, read_rule_texts
+from rulehide.notation.groups import ConditionReader
 from rulehide.notation.rule_text import predicted_column, resolve_rule
 from tests.formats.tools import saved, table_of
 
@@ -103,6 +104,22 @@ def test_errors_name_the_cause(text, message):
     assert message in str(error.value)
 
 
+@pytest.mark.parametrize("rest", [" = 0, 0.5", " 0 0.5", " >= 1", ": 0"])
+def test_a_flag_that_is_given_a_value_is_never_read_as_set(rest):
+    table = table_of(["a", "member"], ["x", "1"], ["y", "0"])
+    assert resolve_rule("a=x -> member (3.0/0.0)", table).label == "1"
+    with pytest.raises(InputError):
+        resolve_rule(f"a=x -> member{rest}", table)
+
+
+def test_a_condition_of_a_group_is_never_passed_over_as_a_statistic():
+    reader = ConditionReader(table_of(["a", "id", "c"], ["x", "3", "y"]))
+    assert reader.read("where", "(a = x) (id = 3)") == (("a", "x"), ("id", "3"))
+    for text in ("(a = x) (id = 4)", "{a=x}, id=3"):
+        with pytest.raises(InputError):
+            reader.read("where", text)
+
+
 def test_an_exact_match_wins_over_another_case():
     assert resolve_rule("humidity=Normal -> play=yes", WEATHER).conditions == (("humidity", "Normal"),)
     assert resolve_rule("age=(40, Inf] -> play=yes", WEATHER).conditions == (("age", "(40,inf)"),)
@@ -110,7 +127,7 @@ def test_an_exact_match_wins_over_another_case():
 
 def test_two_readings_are_refused_and_quotes_settle_them():
     table = table_of(["a", "b", "c"], ["x", "y", "1"], ["x & b=y", "y", "1"])
-    with pytest.raises(InputError, match="two ways"):
+    with pytest.raises(InputError, match="more than one way"):
         resolve_rule("a=x & b=y -> c=1", table)
     assert resolve_rule('a="x & b=y" -> c=1', table).conditions == (("a", "x & b=y"),)
     assert resolve_rule('a="x" & b=y -> c=1', table).conditions == (("a", "x"), ("b", "y"))
