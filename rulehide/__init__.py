@@ -18,11 +18,11 @@ if TYPE_CHECKING:
         verify,
         write_instance,
     )
+    from rulehide.api.results import ClaimVerdict, Evaluation, Frontier, Result
     from rulehide.base.errors import InputError, InternalError, Stopped
     from rulehide.data.patterns import AssociationRule, Itemset, Rule
     from rulehide.problem.limits import Limit
     from rulehide.problem.problem import Problem
-    from rulehide.problem.result import ClaimVerdict, Evaluation, Frontier, Result
     from rulehide.reconstruction import learn_rules, reconstruct
 
 __all__ = [
@@ -55,7 +55,7 @@ __all__ = [
 # Names are imported when first used, so that the command starts at once.
 _HOMES = {
     **dict.fromkeys(("InputError", "InternalError", "Stopped"), "base.errors"),
-    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "problem.result"),
+    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "api.results"),
     **dict.fromkeys(("learn_rules", "reconstruct"), "reconstruction"),
     "Limit": "problem.limits",
     "Problem": "problem.problem",

@@ -12,12 +12,8 @@ from tests.conftest import ROOT
 SOLVERS = {"highspy", "ortools", "pulp", "pysat", "scipy"}
 # The packages that state a problem. The verifier and the checker share nothing else with the search.
 VOCABULARY = {"base", "data", "notation", "problem"}
-# The exceptions to the layers: showing, checking and writing a result, and mining what hide_similar adds.
-LATE_IMPORTS = {
-    ("rulehide.problem.result", "rulehide.reports.methods"),
-    ("rulehide.problem.result", "rulehide.reports.checks"),
-    ("rulehide.problem.problem", "rulehide.mining.similar"),
-}
+# The one exception to the layers: it takes the miner to find what hide_similar adds.
+LATE_IMPORTS = {("rulehide.problem.problem", "rulehide.mining.similar")}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in ROOT.glob("rulehide/**/*.py")
@@ -33,12 +29,12 @@ def imported_by(module):
             names.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             names.update(f"{node.module}.{alias.name}" for alias in node.names)
-    return {name for name in names if (module, name) not in LATE_IMPORTS}
+    return names
 
 
 def imports_of(package):
     inside = [module for module in MODULES if f"{module}.".startswith(f"rulehide.{package}.")]
-    names = set().union(*map(imported_by, inside))
+    names = {name for module in inside for name in imported_by(module) if (module, name) not in LATE_IMPORTS}
     own = {name.split(".")[1] for name in names if name.startswith("rulehide.")} - {package, "__version__"}
     return own, {name.split(".")[0] for name in names}
 

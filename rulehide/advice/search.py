@@ -18,6 +18,7 @@ from rulehide.base.thresholds import NO_BUDGET
 from rulehide.goals.optimum import find_optimum
 from rulehide.problem.records import Advice, Progress
 from rulehide.problem.result import Evaluation, Result
+from rulehide.reports.checks import checks_of
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 
@@ -77,7 +78,7 @@ def with_advice(
 
 
 def _passed(evaluation: Evaluation) -> tuple[str, ...]:
-    return tuple(check.name for check in evaluation.checks if check.passed)
+    return tuple(check.name for check in checks_of(evaluation) if check.passed)
 
 
 def _failed(names: Iterable[str], evaluation: Evaluation) -> list[str]:

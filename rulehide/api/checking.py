@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rulehide.api.arguments import limited, require_problem
+from rulehide.api.results import Evaluation, public
 from rulehide.api.solving import require_certifiable_goal, solve
 from rulehide.base.atomic import PathLike, check_writable
 from rulehide.base.deadline import Deadline
@@ -23,7 +24,7 @@ from rulehide.files.solution import StoredSolution, read_solution, solution_json
 from rulehide.goals.claims import false_claims, within_max_cost
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound, Goal
-from rulehide.problem.result import Evaluation, Result
+from rulehide.problem.result import Result
 from rulehide.release.contents import plan_for
 from rulehide.verifier import Verifier
 
@@ -74,11 +75,11 @@ def evaluate(
     if released is not None:
         sheet = as_sheet(released, problem.table.encoding)
         unmatched = plan_for(problem.table, problem.remove).unmatched
-        return Verifier(problem, deadline).evaluate_released(sheet, unmatched)
+        return public(Evaluation, Verifier(problem, deadline).evaluate_released(sheet, unmatched))
     removal: Any = removed_rows if removed_items is None else removed_items
     if problem.remove == "items" or removed_items is not None:
         removal = removed_pairs(problem, removal)
-    return Verifier(problem, deadline).evaluate(removal)
+    return public(Evaluation, Verifier(problem, deadline).evaluate(removal))
 
 
 def verify(

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from rulehide.api.arguments import limited
+from rulehide.api.results import MinedRules
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
 from rulehide.data.patterns import CodedPattern, Counts, MinedRule
@@ -17,7 +18,6 @@ from rulehide.mining import mine_patterns
 from rulehide.notation.items import Items
 from rulehide.notation.words import Words
 from rulehide.problem.problem import Problem
-from rulehide.problem.result import MinedRules
 from rulehide.problem.sources import Dataset, Source
 from rulehide.search.options import default_threads
 

@@ -15,6 +15,7 @@ from rulehide.advice.search import (
     without_advice,
 )
 from rulehide.api.arguments import limited, require_problem
+from rulehide.api.results import ClaimVerdict, Frontier, Result, public, public_result
 from rulehide.base.atomic import PathLike, check_writable
 from rulehide.base.choices import EXACT_SOLVERS, OWN_SOLVERS
 from rulehide.base.deadline import Deadline
@@ -25,8 +26,8 @@ from rulehide.goals.default_budget import within_budgets
 from rulehide.goals.frontier import find_frontier
 from rulehide.goals.hide_most import find_most_hidden
 from rulehide.goals.optimum import find_fewest_rows, find_optimum, judge_claim
+from rulehide.problem import result as records
 from rulehide.problem.problem import Problem
-from rulehide.problem.result import ClaimVerdict, Frontier, Result
 from rulehide.search.options import Options
 from rulehide.search.session import Listener, Session
 from rulehide.search.workers import CtrlC
@@ -93,12 +94,12 @@ def solve(
     how = initial, tie_break, cross_check
     with _ended_by_ctrl_c(limit, on_progress) as listener:
 
-        def least_cost(budgeted: Problem, may_give_up: bool) -> Result | None:
+        def least_cost(budgeted: Problem, may_give_up: bool) -> records.Result | None:
             session = Session(budgeted, options, limit, listener, seconds_to_spare=spare)
             proof, earlier = (None if path is None else Path(path) for path in (certificate, resume))
             return find_optimum(session, *how, proof, earlier, may_give_up)
 
-        def most_hidden(budgeted: Problem, _: bool) -> Result:
+        def most_hidden(budgeted: Problem, _: bool) -> records.Result:
             return find_most_hidden(budgeted, options, limit, listener, most or Fraction(0), *how)
 
         if goal == "hidden":
@@ -107,11 +108,12 @@ def solve(
             result = find_fewest_rows(Session(problem, options, limit, listener), most, *how)
         else:
             result = within_budgets(problem, budgets, least_cost)
+        result = public_result(result)  # Before the advice, so that the checks are made only once.
         if advises:
             result = with_advice(result, options, initial, limit, listener)
         elif could_advise and advice is None:
             result = without_advice(result)
-    return replace(result, stop_reason="interrupted") if limit.interrupted else result
+    return public_result(replace(result, stop_reason="interrupted") if limit.interrupted else result)
 
 
 def frontier(
@@ -132,7 +134,8 @@ def frontier(
         raise InputError(f"The frontier needs an exact solver, which {options.solver} is not.")
     limit = limited(time_limit, deadline)
     with _ended_by_ctrl_c(limit, on_progress) as listener:
-        return find_frontier(Session(problem, options, limit, listener))
+        found = find_frontier(Session(problem, options, limit, listener))
+    return public(Frontier, found, points=list(map(public_result, found.points)))
 
 
 def check_claim(
@@ -151,7 +154,8 @@ def check_claim(
     claimed, options = read_weight("The claimed cost", cost), Options.read(solver, threads, seed)
     limit = limited(time_limit, deadline)
     with _ended_by_ctrl_c(limit, on_progress) as listener:
-        return judge_claim(Session(problem, options, limit, listener), claimed)
+        verdict = judge_claim(Session(problem, options, limit, listener), claimed)
+    return public(ClaimVerdict, verdict, result=public_result(verdict.result))
 
 
 def require_certifiable_goal(goal: str) -> None:

@@ -14,6 +14,7 @@ from rulehide.base.thresholds import plain
 from rulehide.data.patterns import MinedRule, Pattern, Rule
 from rulehide.problem.records import Advice, CertifiedBound, Goal, Proxy, RuleChange, SmallerRelease, Status
 from rulehide.problem.result import Evaluation, Result
+from rulehide.reports.checks import checks_of
 
 FORMAT = 1
 
@@ -201,7 +202,7 @@ def _release_json(evaluation: Evaluation | None) -> dict[str, object]:
     changes = {kind: [_change(c, kind, evaluation) for c in getattr(evaluation, kind)] for kind in kinds}
     return {
         "rows_released": evaluation.rows_released,
-        "checks": [check._asdict() for check in evaluation.checks],
+        "checks": [check._asdict() for check in checks_of(evaluation)],
         "worst_group": evaluation.worst_group and asdict(evaluation.worst_group),
         "drift": asdict(evaluation.drift),
         "metrics": dict(evaluation.metrics),

@@ -12,6 +12,7 @@ from rulehide.files.solution import StoredSolution, proxy_json, solution_json
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Proxy, RuleChange
 from rulehide.problem.result import Evaluation, Result
+from rulehide.reports.checks import checks_of
 
 GIVEN = ("format", "instance_sha256", "removed_rows", "removed_items", "goal", "max_cost", "budget")
 """These say what is to be checked."""
@@ -95,7 +96,7 @@ def _proxies_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterat
 def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterator[dict[str, Any]]:
     """Their wording is no claim, nor is `file`: it turns on `ignore` and `drop`, which the hash may not."""
     claimed = {str(check.get("name")): check for check in stored.document["checks"]}
-    for name, passed, _ in evaluation.checks:
+    for name, passed, _ in checks_of(evaluation):
         own = claimed.get(name, {})
         yield {
             "name": name,

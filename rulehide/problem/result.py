@@ -1,8 +1,4 @@
-"""What verifying and solving give back.
-
-The methods that show, check or write a result are carried out by `reports`, which is imported when one is
-called. Those are the only imports that go against the layers, and the verifier never sets them off.
-"""
+"""What verifying and solving give back, as plain records. `api.results` shows and writes them."""
 
 from __future__ import annotations
 
@@ -12,8 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -21,14 +16,12 @@ from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import plain
 from rulehide.data.layouts import kept_lines
-from rulehide.data.patterns import MinedRule
 from rulehide.data.python_forms import line_labels, released_form
 from rulehide.data.sheet import Sheet
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import (
     Advice,
     CertifiedBound,
-    Check,
     Drift,
     Goal,
     GroupChange,
@@ -44,40 +37,11 @@ from rulehide.problem.records import (
 )
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     import pandas as pd
-    from matplotlib.axes import Axes
-
-
-def _methods() -> Any:
-    from rulehide.reports import methods
-
-    return methods
-
-
-class _Displayed:
-    def _repr_html_(self: Any) -> str:
-        return str(_methods().to_html(self))
-
-
-class _Verdict(_Displayed):
-    def __str__(self: Any) -> str:
-        return str(_methods().verdict_text(self))
-
-
-class _Tabular(_Displayed):
-    def to_frame(self: Any) -> pd.DataFrame:
-        """A row for each changed rule of an answer, each point of a frontier, or each mined rule."""
-        return cast("pd.DataFrame", _methods().to_frame(self))
-
-
-class MinedRules(_Tabular, list[MinedRule]):
-    """A list of rules."""
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation(_Verdict, _Tabular):
+class Evaluation:
     """The verifier's account of one released table."""
 
     problem: Problem = field(repr=False)
@@ -135,13 +99,6 @@ class Evaluation(_Verdict, _Tabular):
         return self.group_moves.worst
 
     @cached_property
-    def checks(self) -> list[Check]:
-        """Whether the release is fit to send."""
-        from rulehide.reports import checks  # Every run needs this, and `methods` loads pandas.
-
-        return checks.checks_of(self)
-
-    @cached_property
     def value_changes(self) -> tuple[ValueChange, ...]:
         """Each value of the attributes, the class and the columns that limits name, column by column."""
         return self.count_value_changes()
@@ -195,21 +152,9 @@ class Evaluation(_Verdict, _Tabular):
         """A DataFrame, or baskets in the form that was given."""
         return released_form(self.problem.table, self.kept_positions, self.removed_pairs)
 
-    @property
-    def warnings(self) -> list[str]:
-        """What the command warns of, about the table and about this release."""
-        return list(_methods().all_warnings(self))
-
-    def write_release(self, path: str | PathLike[str], *, release_bins: bool = False) -> None:
-        """Writes the released table as `--output` does, and issues the command's warnings.
-
-        With `release_bins`, a column that has bins holds them in place of its numbers.
-        """
-        _methods().write_release(self, path, release_bins)
-
 
 @dataclass(frozen=True, eq=False)
-class Result(_Verdict, _Tabular):
+class Result:
     """The outcome of a search. With no answer, the properties that describe one are None."""
 
     problem: Problem = field(repr=False)
@@ -291,10 +236,6 @@ class Result(_Verdict, _Tabular):
         return self.evaluation.worst_group if self.evaluation else None
 
     @property
-    def checks(self) -> list[Check] | None:
-        return self.evaluation.checks if self.evaluation else None
-
-    @property
     def metrics(self) -> Mapping[str, float] | None:
         return self.evaluation.metrics if self.evaluation else None
 
@@ -306,28 +247,9 @@ class Result(_Verdict, _Tabular):
     def fewest_rows_proved(self) -> bool:
         return self.evaluation is not None and self.removed_bound == len(self.evaluation.removal)
 
-    @property
-    def warnings(self) -> list[str]:
-        return self.evaluation.warnings if self.evaluation else []
-
-    def write_release(self, path: str | PathLike[str], *, release_bins: bool = False) -> None:
-        """Writes the released table as `--output` does, and issues the command's warnings.
-
-        With `release_bins`, a column that has bins holds them in place of its numbers.
-        """
-        if self.evaluation is None:
-            raise InputError(f"There is no release to write: the status is {self.status}.")
-        _methods().write_release(self.evaluation, path, release_bins)
-
-    def write_solution(self, path: str | PathLike[str]) -> None:
-        _methods().write_solution(self, path)
-
-    def write_report(self, path: str | PathLike[str]) -> None:
-        _methods().write_report(self, Path(path))
-
 
 @dataclass(frozen=True)
-class Frontier(_Tabular):
+class Frontier:
     """Non-dominated answers by ascending rows removed. A proved point is `optimal`, at fewest rows."""
 
     problem: Problem = field(repr=False)
@@ -336,16 +258,9 @@ class Frontier(_Tabular):
     """Whether it is proved that no point is missing. Complete with no points means infeasible."""
     stop_reason: StopReason
 
-    def __str__(self) -> str:
-        return str(_methods().frontier_text(self))
-
-    def plot(self, path: str | PathLike[str] | None = None, *, ax: Axes | None = None) -> Axes:
-        """Draws cost against rows removed, on `ax` or a new figure, and saves that to `path` if given."""
-        return cast("Axes", _methods().plot_frontier(self, path, ax))
-
 
 @dataclass(frozen=True)
-class ClaimVerdict(_Verdict):
+class ClaimVerdict:
     """Whether the least cost is `claimed`. `result` holds the cheapest answer found, and the bound."""
 
     claimed: Fraction

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from rulehide.problem.records import Remedy
 from rulehide.problem.result import Evaluation, Result
-from rulehide.reports.checks import removes_much
+from rulehide.reports.checks import checks_of, removes_much
 from rulehide.reports.text import counted, exact_percent, number, percent
 from rulehide.reports.vocabulary import vocabulary
 
@@ -36,7 +36,8 @@ def advice_lines(result: Result, in_python: bool = False) -> tuple[str, ...]:
     advice, words = result.advice, vocabulary(result.problem)
     if advice is None:
         return (result.why_no_advice,) if result.why_no_advice else ()
-    failing = [check.name for check in result.checks or () if check.name not in advice.passes]
+    assert result.evaluation is not None
+    failing = [check.name for check in checks_of(result.evaluation) if check.name not in advice.passes]
     passes = f"every check but {' and '.join(failing)}" if failing else "every check"
     limit = "work_limit" if in_python else "--work-limit"
     caveat = "" if advice.is_optimal else f" (without {limit} it may be less, and the checks may differ)"

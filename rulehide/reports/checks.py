@@ -1,6 +1,7 @@
 """The checks that say whether a release is fit to send. docs/promises.md defines them."""
 
 from fractions import Fraction
+from weakref import WeakKeyDictionary
 
 from rulehide.problem.records import Check, Excess, GroupChange, RuleChange
 from rulehide.problem.result import Evaluation
@@ -13,9 +14,14 @@ from rulehide.reports.vocabulary import vocabulary
 LARGE_REMOVAL = Fraction(1, 4)
 MOST_TRACES = 5
 
+_known: WeakKeyDictionary[Evaluation, list[Check]] = WeakKeyDictionary()
+"""The advice, the solution and the report all ask, and `file` reads every column."""
+
 
 def checks_of(evaluation: Evaluation) -> list[Check]:
-    return [check(evaluation) for check in (_hidden, _file, _size, _groups, _association)]
+    if evaluation not in _known:
+        _known[evaluation] = [check(evaluation) for check in (_hidden, _file, _size, _groups, _association)]
+    return _known[evaluation]
 
 
 def removes_much(evaluation: Evaluation) -> bool:

@@ -19,6 +19,7 @@ from rulehide.reports.advice import (
     smaller_releases,
 )
 from rulehide.reports.changes import sections
+from rulehide.reports.checks import checks_of
 from rulehide.reports.damage import loss_sentence
 from rulehide.reports.text import counted, number, percent, visible
 from rulehide.reports.vocabulary import Vocabulary, vocabulary
@@ -78,7 +79,7 @@ class Summary:
 
     @property
     def checks(self) -> list[Check]:
-        return self.evaluation.checks if self.evaluation else []
+        return checks_of(self.evaluation) if self.evaluation else []
 
     def advice(self, in_python: bool = False) -> tuple[str, ...]:
         return advice_lines(self.result, in_python) if self.result else ()
