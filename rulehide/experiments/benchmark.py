@@ -24,8 +24,8 @@ from rulehide.experiments.methods import Contender, Methods, read_methods
 from rulehide.experiments.results import CLAIM, Best, grouped
 from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, run_key
 from rulehide.experiments.scoring import REMOVALS, Judge, Row, Submission, kind_columns
-from rulehide.experiments.stopwatch import Finished, run_timed
 from rulehide.experiments.study import PLOT_FORMATS, SECONDS
+from rulehide.experiments.supervisor import Finished, run_timed
 from rulehide.experiments.workers import Scored, Workforce, local_workers, require_process_groups
 from rulehide.files.instance import load_settings, read_instance
 from rulehide.files.solution import read_solution, write_solution

@@ -17,7 +17,7 @@ from rulehide.data.data import Data
 from rulehide.data.sheet import Sheet
 from rulehide.experiments.functions import Answer, Baskets
 from rulehide.experiments.scoring import Submission
-from rulehide.experiments.stopwatch import Check, Finished, run_timed
+from rulehide.experiments.supervisor import Check, Finished, run_timed
 from rulehide.files.rule_files import read_row_numbers
 from rulehide.formats.tables import read_sheet
 from rulehide.formats.text import read_text

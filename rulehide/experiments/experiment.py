@@ -99,7 +99,7 @@ class Task(NamedTuple):
 
     @property
     def time_limit(self) -> float | None:
-        """A command is ended by its own stopwatch, which starts once its files are written."""
+        """A command is ended by its own supervisor, which starts once its files are written."""
         return None if isinstance(self.method.how, Command) else self.method.options["time_limit"]
 
     def attempt(self, deadline: Deadline) -> Submission:

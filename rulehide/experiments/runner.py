@@ -23,8 +23,8 @@ from rulehide.experiments.artefact import Artefact, digest, write_bytes
 from rulehide.experiments.plots import draw_plots
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Judge, Row, Submission
-from rulehide.experiments.stopwatch import POLL_SECONDS
 from rulehide.experiments.summaries import summary_texts
+from rulehide.experiments.supervisor import POLL_SECONDS
 from rulehide.experiments.workers import Scored, Workforce
 from rulehide.files.solution import solution_json
 from rulehide.files.spreadsheet import write_csv

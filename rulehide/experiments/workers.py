@@ -26,7 +26,7 @@ from rulehide.base.errors import InputError, Stopped
 from rulehide.base.extras import import_extra
 from rulehide.experiments.functions import describe
 from rulehide.experiments.scoring import Row, Submission
-from rulehide.experiments.stopwatch import POLL_SECONDS, signal_group
+from rulehide.experiments.supervisor import POLL_SECONDS, signal_group
 
 SECONDS_TO_START = 120
 GRACE = 2.5

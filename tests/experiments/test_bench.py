@@ -17,7 +17,7 @@ import rulehide
 from rulehide import experiments
 from rulehide.base.errors import InputError, InternalError
 from rulehide.cli import main
-from rulehide.experiments import exchange, stopwatch
+from rulehide.experiments import exchange, supervisor
 from tests.experiments.conftest import RELEASED, eventually, pid_in, running
 from tests.problems import PAPER_INSTANCE
 
@@ -140,7 +140,7 @@ def test_the_results_of_version_0_1_open_whole(folder):
 def test_a_command_is_killed_at_its_limit_and_its_last_answer_counts(folder, monkeypatch):
     def having_answered(words, *rest):
         Path(words[-1]).write_text("1 2")
-        return stopwatch.run_timed(words, *rest)
+        return supervisor.run_timed(words, *rest)
 
     monkeypatch.setattr(exchange, "run_timed", having_answered)
     (row,) = bench("paper.toml", ["slow=tail -f {out}"], time_limit=0.01).rows
@@ -152,7 +152,7 @@ def test_the_limit_ends_a_commands_whole_group(folder, monkeypatch):
     with subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True) as command:
         child = pid_in(folder / "child")
         monkeypatch.setattr(sys, "stdin", command.stdout)  # a pipe that stays open and silent
-        stopwatch.watch(command.pid, 0, 0, overran)
+        supervisor.watch(command.pid, 0, 0, overran)
     assert overran.is_set() and command.returncode == -signal.SIGKILL
     eventually(lambda: not running(child))
 
