@@ -20,7 +20,7 @@ PURPOSE = "Hide sensitive rules and itemsets by removing rows or items, at prove
 COMMANDS = {
     "example": "Write a small, ready instance to try.",
     "init": "Write a commented instance file for a table.",
-    "mine": "List the general rules, in text that --hide accepts.",
+    "mine": "List the rules or itemsets, in text that --hide accepts.",
     "solve": "Find the optimal sanitization, verify it, and report.",
     "frontier": "List every best trade-off between rows removed and cost.",
     "verify": "Check a solution, another method's answer, or a claimed optimum.",
@@ -31,7 +31,6 @@ COMMANDS = {
     "experiment": "Run a grid of experiments from a file.",
     "audit": "Check the folder of a benchmark or an experiment, with no solver.",
 }
-NEED_PROCESS_GROUPS = ("bench", "experiment")
 EPILOG = """\
 To start:  rulehide example demo && rulehide solve demo/staff.toml
 For a command's flags:  rulehide COMMAND --help
@@ -83,8 +82,6 @@ def _run(words: list[str], deadline: Deadline) -> int:
     name = words[0]
     if name not in COMMANDS:
         raise InputError(f"There is no command {name!r}. {nearest(name, COMMANDS)}")
-    if name in NEED_PROCESS_GROUPS and not hasattr(os, "killpg"):
-        raise InputError(f"rulehide {name} needs Linux or macOS. On Windows, run it under WSL.")
     command = import_module(f"rulehide.cli.commands.{name}")
     parser = _CommandParser(prog=f"rulehide {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,8 @@ _TITLES = {
     "cost": "cost",
     "columns": "columns (NAMES are separated by commas)",
 }
+REMOVAL_ONLY = [s.name for s in settings_in("hiding", "cost") if s.name != "sensitive"]
+"""The settings that only a search for a removal uses."""
 _ROW_LIST = re.compile(r"\s*\d+(\s*,\s*\d+)*\s*")
 
 
@@ -56,6 +58,13 @@ def add_problem_arguments(parser: ArgumentParser) -> None:
                     help="sensitive rules, from any miner",
                 )
     add_reader_arguments(parser)
+
+
+def hide_from_help(parser: ArgumentParser, *names: str) -> None:
+    """These flags stay accepted, so that one set of flags can state a problem to every command."""
+    for action in parser._actions:
+        if action.dest in names:
+            action.help = SUPPRESS
 
 
 def add_reader_arguments(parser: ArgumentParser) -> None:
@@ -118,11 +127,11 @@ def _names(text: str) -> list[str]:
 
 
 def _rows(text: str) -> list[int]:
-    from rulehide.files.rule_files import read_row_numbers
+    from rulehide.files.removals import read_removal
 
     if _ROW_LIST.fullmatch(text):
         return [read_whole("A row of --keep-rows", row, 1) for row in text.split(",")]
-    return read_row_numbers(Path(text))
+    return list(read_removal(Path(text)))
 
 
 def _bins(text: str) -> tuple[str, int | list[str]]:

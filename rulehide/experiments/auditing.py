@@ -12,6 +12,7 @@ from typing import Any
 from rulehide.base.atomic import PathLike
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
+from rulehide.base.extras import import_extra
 from rulehide.experiments.artefact import REFERENCE_COLUMNS, Artefact
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Row
@@ -40,6 +41,7 @@ class Audit:
 
 def audit(folder: PathLike, *, deadline: Deadline | None = None) -> Audit:
     """Scores every kept answer again, and compares the results and the summaries with what that gives."""
+    import_extra("tabulate", "bench", "An audit")
     path = Path(folder)
     if path.is_file():
         path = path.parent if (path.parent / "evidence").is_dir() else path.with_name(f"{path.stem}-artefact")

@@ -13,20 +13,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import cloudpickle
-
 from rulehide.base.atomic import PathLike
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest, require_choice
 from rulehide.experiments.artefact import Artefact, write_bytes
 from rulehide.experiments.exchange import Command
-from rulehide.experiments.methods import Contender, Methods, read_methods
+from rulehide.experiments.methods import Contender, Methods, pickled, read_methods
 from rulehide.experiments.results import CLAIM, Best, grouped
-from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, run_key
+from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, require_runnable, run_key
 from rulehide.experiments.scoring import REMOVALS, Judge, Row, Submission, kind_columns
 from rulehide.experiments.study import PLOT_FORMATS, SECONDS
 from rulehide.experiments.supervisor import Finished, run_timed
-from rulehide.experiments.workers import Scored, Workforce, local_workers, require_process_groups
+from rulehide.experiments.workers import Scored, Workforce, local_workers
 from rulehide.files.instance import load_settings, read_instance
 from rulehide.files.solution import read_solution, write_solution
 from rulehide.problem.result import Result
@@ -63,7 +61,7 @@ def bench(
     The summary and the plot, written beside `output`, cover all its rows with this time limit and tie-break.
     Raises InternalError, after writing everything, when a verified answer contradicts a claimed bound.
     """
-    require_process_groups()
+    require_runnable()
     stop, results = (deadline or Deadline()).within(), Path(output)
     if not SECONDS.accepts(time_limit):
         raise InputError(f"time_limit must be {SECONDS.description}, not {time_limit!r}.")
@@ -275,7 +273,7 @@ class Trials:
             finished, submission = own.run(problem, scratch, self.time_limit, 0, self._artefact.stop.check)
         else:
             request, out = scratch / "request", scratch / "out"
-            request.write_bytes(pickle.dumps((sys.path, path, self.data_dir)) + cloudpickle.dumps(own))
+            request.write_bytes(pickle.dumps((sys.path, path, self.data_dir)) + pickled(own))
             words = [sys.executable, "-c", CALL, str(request), str(out)]
             finished = run_timed(words, scratch, self.time_limit, 0, self._artefact.stop.check)
             if finished.exit_code and not finished.overran:

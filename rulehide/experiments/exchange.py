@@ -18,7 +18,7 @@ from rulehide.data.sheet import Sheet
 from rulehide.experiments.functions import Answer, Baskets
 from rulehide.experiments.scoring import Submission
 from rulehide.experiments.supervisor import Check, Finished, run_timed
-from rulehide.files.rule_files import read_row_numbers
+from rulehide.files.removals import read_removal
 from rulehide.formats.tables import read_sheet
 from rulehide.formats.text import read_text
 from rulehide.problem.problem import Problem
@@ -142,7 +142,7 @@ INPUTS: dict[str, tuple[str, Writer]] = {
 OUTPUTS: dict[str, tuple[str, Callable[[Problem, Path], Answer]]] = {
     "released": ("released.csv", _read_table),
     "released_fimi": ("released.dat", _read_fimi),
-    "out": ("out", lambda _, path: read_row_numbers(path)),
+    "out": ("out", lambda _, path: read_removal(path)),
 }
 """By placeholder, the file's name and its writer or reader. The first output that was written counts."""
 FILES = {mark: name for mark, (name, _) in (INPUTS | OUTPUTS).items()}

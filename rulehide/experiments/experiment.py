@@ -25,10 +25,10 @@ from rulehide.data.table import Table
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.functions import answer_of
-from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, run_key
+from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, require_runnable, run_key
 from rulehide.experiments.scoring import Judge, Row, Submission, kind_columns, without_origin
 from rulehide.experiments.study import FIXED, LEARNER, PROBLEM, Grid, GridMethod, Study, choices, read_study
-from rulehide.experiments.workers import dask_workers, local_workers, require_process_groups
+from rulehide.experiments.workers import dask_workers, local_workers
 from rulehide.files.instance import Settings, load_settings
 from rulehide.files.rule_files import read_rule_texts
 from rulehide.files.solution import solution_json
@@ -63,7 +63,7 @@ def run_experiment(
 
     Raises InternalError, after writing everything, when a verified answer contradicts a claimed bound.
     """
-    require_process_groups()
+    require_runnable()
     if workers is not None and scheduler is not None:
         raise InputError("Give workers or a scheduler, not both: a cluster has its own workers.")
     study = read_study(Path(file), fair_gaps=fair_gaps, certificates=certificates, plot_format=plot_format)

@@ -13,10 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from rulehide.base.choices import BACKENDS, SOLVERS
 from rulehide.base.errors import InputError, nearest
+from rulehide.base.extras import import_extra
 from rulehide.experiments.exchange import FILES, OUTPUTS, PLACEHOLDER, Command
 from rulehide.experiments.functions import Heuristic, NamedFunction, describe
 from rulehide.experiments.sources import (
@@ -144,19 +143,24 @@ def _function(text: str, folder: Path, parameters: Mapping[str, Any]) -> NamedFu
     return found
 
 
-def _source_of_object(function: Heuristic, described: str, files: list[Path]) -> Source:
+def pickled(function: object) -> bytes:
+    cloudpickle = import_extra("cloudpickle", "bench", "Running a Python function")
     try:
-        pickled = cloudpickle.dumps(function)
+        return bytes(cloudpickle.dumps(function))
     except Exception as error:
         raise InputError(f"{function!r} cannot be sent to another process: {error}") from error
+
+
+def _source_of_object(function: Heuristic, described: str, files: list[Path]) -> Source:
+    sent = pickled(function)
     # A function of an importable module is pickled by its name alone, and any other with its code and data.
-    facts, texts = {"definition": described, "pickle": hashlib.sha256(pickled).hexdigest()}, {}
+    facts, texts = {"definition": described, "pickle": hashlib.sha256(sent).hexdigest()}, {}
     while isinstance(function, partial):
         function = function.func
     if not (own := _file_of(inspect.getmodule(function))):
         with suppress(OSError, TypeError):
             texts["function.py"] = inspect.getsource(function).encode()
-    return read_source(facts, [*own, *pickled_files(pickled), *files], Path.cwd(), texts)
+    return read_source(facts, [*own, *pickled_files(sent), *files], Path.cwd(), texts)
 
 
 def _file_of(module: object) -> list[Path]:

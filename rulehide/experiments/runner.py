@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -19,6 +20,7 @@ import rulehide
 from rulehide.base.atomic import check_writable
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped
+from rulehide.base.extras import import_extra
 from rulehide.experiments.artefact import Artefact, digest, write_bytes
 from rulehide.experiments.plots import draw_plots
 from rulehide.experiments.results import COLUMNS, compare, read_results
@@ -222,3 +224,10 @@ def _missing_references(row: Row, fair: bool, certify: bool) -> Iterator[tuple[s
         yield "fair", name
     if certify and not row["proof_file"] and (row["bound"] or row["status"] in ("optimal", "infeasible")):
         yield "proof", f"{stem}-proof"
+
+
+def require_runnable() -> None:
+    """Refuses before any run, and not when the summary is due."""
+    if not hasattr(os, "killpg"):
+        raise InputError("Running a benchmark or an experiment needs Linux or macOS. On Windows, use WSL.")
+    import_extra("tabulate", "bench", "Running a benchmark or an experiment")

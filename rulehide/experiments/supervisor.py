@@ -1,6 +1,6 @@
-"""Runs one command in its own process group, and measures its exit code, time and peak memory.
+"""Runs a command in its own process group, ends that group, and measures the exit code, time and peak memory.
 
-`run_timed` starts this file as a script, because a child's peak memory starts at its parent's, which must be
+`Supervised` starts this file as a script, because a child's peak memory starts at its parent's, which must be
 small. The script ends the command when its standard input closes, which covers a caller that was killed.
 """
 
@@ -15,13 +15,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Check = Callable[[], None]
 
 BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
 GRACE_WHEN_ABANDONED = 2.0
 POLL_SECONDS = 0.1
+NO_LIMIT = 1e9
 TAIL_BYTES = 4000
 LAST_LINES, LAST_CHARACTERS = 12, 1000
 NOT_STARTED = 127, 0.0, 0.0, False
@@ -44,29 +45,53 @@ class Finished(NamedTuple):
         return ": ".join(filter(None, [ending, " | ".join(lines)[-LAST_CHARACTERS:]]))
 
 
-def run_timed(
-    words: list[str], scratch: Path, limit: float, grace: float, check: Check, folder: Path | None = None
-) -> Finished:
-    """At `limit` the command has `grace` seconds to end on SIGTERM. It is ended when `check` raises."""
-    output = scratch / "stdout"
-    with (scratch / "stderr").open("w+b") as errors:
-        with subprocess.Popen(
+class Supervised:
+    """At `limit` the command has `grace` seconds to end on SIGTERM. `options` are those of `Popen`."""
+
+    def __init__(
+        self,
+        words: list[str],
+        scratch: Path,
+        limit: float = NO_LIMIT,
+        grace: float = 0,
+        output: Path = Path(os.devnull),
+        **options: Any,
+    ) -> None:
+        self._watcher = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, str(limit), str(grace), str(output), *words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=errors,
-            cwd=folder,
             env=os.environ | {"TMPDIR": str(scratch)},
             start_new_session=True,
-        ) as watcher:
-            assert watcher.stdout is not None
-            while not select.select([watcher.stdout], [], [], POLL_SECONDS)[0]:
+            **options,
+        )
+        self._measured = b""
+
+    def has_ended(self, wait: float = 0) -> bool:
+        assert self._watcher.stdout is not None
+        return self._watcher.stdout.closed or bool(select.select([self._watcher.stdout], [], [], wait)[0])
+
+    def end(self, at_once: bool = False) -> tuple[int, float, float, bool]:
+        """Ends the command if it still runs, and gives the first four fields of `Finished`."""
+        if self._watcher.returncode is None:
+            self._measured = self._watcher.communicate(b"kill" if at_once else None)[0]
+        return tuple(json.loads(self._measured)) if self._measured else NOT_STARTED
+
+
+def run_timed(
+    words: list[str], scratch: Path, limit: float, grace: float, check: Check, folder: Path | None = None
+) -> Finished:
+    """Waits for a supervised command. It is ended when `check` raises."""
+    output = scratch / "stdout"
+    with (scratch / "stderr").open("w+b") as errors:
+        command = Supervised(words, scratch, limit, grace, output, stderr=errors, cwd=folder)
+        try:
+            while not command.has_ended(POLL_SECONDS):
                 check()
-            measured = watcher.stdout.readline()
+        finally:
+            measured = command.end()
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - TAIL_BYTES))
-        tail = errors.read().decode(errors="replace")
-    exit_code, seconds, megabytes, overran = json.loads(measured) if measured else NOT_STARTED
-    return Finished(exit_code, seconds, megabytes, overran, output, tail)
+        return Finished(*measured, output, errors.read().decode(errors="replace"))
 
 
 def signal_group(leader: int, number: int) -> None:
@@ -76,7 +101,7 @@ def signal_group(leader: int, number: int) -> None:
 
 def watch(leader: int, limit: float, grace: float, overran: threading.Event) -> None:
     if select.select([sys.stdin], [], [], limit)[0]:
-        grace = GRACE_WHEN_ABANDONED
+        grace = 0 if os.read(sys.stdin.fileno(), 1) else GRACE_WHEN_ABANDONED
     else:
         overran.set()
     if grace:
@@ -90,7 +115,10 @@ def main(limit: str, grace: str, output: str, *command: str) -> None:
     sink = os.open(output, os.O_WRONLY | os.O_CREAT)
     start = time.monotonic()
     try:
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink, start_new_session=True)
+        # The descriptors that the caller passed are for the command.
+        child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=sink, close_fds=False, start_new_session=True
+        )
     except OSError as error:
         sys.exit(f"{command[0]} cannot be started: {error.strerror}")
     threading.Thread(target=watch, args=(child.pid, float(limit), float(grace), overran), daemon=True).start()

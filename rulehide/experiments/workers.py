@@ -1,12 +1,11 @@
 """Executors for an experiment's runs: on this machine, or on a Dask cluster.
 
-Either way a run takes place in a worker process that leads its own process group. ProcessPoolExecutor cannot
+Either way a run takes place in a worker process that is supervised like a command. ProcessPoolExecutor cannot
 kill one run that hangs, and loses all of them when one crashes, so threads drive these processes instead.
 """
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -16,6 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -26,7 +26,7 @@ from rulehide.base.errors import InputError, Stopped
 from rulehide.base.extras import import_extra
 from rulehide.experiments.functions import describe
 from rulehide.experiments.scoring import Row, Submission
-from rulehide.experiments.supervisor import POLL_SECONDS, signal_group
+from rulehide.experiments.supervisor import POLL_SECONDS, Supervised
 
 SECONDS_TO_START = 120
 GRACE = 2.5
@@ -59,7 +59,7 @@ def serve(descriptor: int) -> None:
     import_module("rulehide.api")  # now, so that the first run is timed like the others
     connection, abandoned = Connection(descriptor), Deadline()
     os.set_inheritable(descriptor, False)
-    threading.Thread(target=_end_with_parent, args=(abandoned,), daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: abandoned.interrupt())
     with suppress(EOFError, OSError):
         while True:
             task = connection.recv()
@@ -77,14 +77,7 @@ def serve(descriptor: int) -> None:
                 connection.send((submission, task.judge.score(submission)))
             except (Exception, SystemExit) as error:
                 connection.send(unanswered("failed", describe(error)))
-    os.killpg(0, signal.SIGKILL)
-
-
-def _end_with_parent(abandoned: Deadline) -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
-    abandoned.interrupt()
-    time.sleep(GRACE - 0.5)
-    os.killpg(0, signal.SIGKILL)
+    os._exit(0)  # A method may have left threads running.
 
 
 class Worker:
@@ -94,14 +87,8 @@ class Worker:
         # The path is not passed as PYTHONPATH, which a command that is another Python would inherit.
         path = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}"
         with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", f"{path}; from {__name__} import serve; serve({theirs.fileno()})"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | {"TMPDIR": self._scratch.name},
-                start_new_session=True,
-            )
+            words = [sys.executable, "-c", f"{path}; from {__name__} import serve; serve({theirs.fileno()})"]
+            self.process = Supervised(words, Path(self._scratch.name), pass_fds=[theirs.fileno()])
 
     def run(self, task: Any, stop: Deadline) -> Scored:
         """Each message from the process is its result, or the seconds within which the next must come."""
@@ -113,7 +100,7 @@ class Worker:
                 while not self._connection.poll(POLL_SECONDS):
                     stop.check()
                     if limit.passed:
-                        self.end(patience=0)
+                        self.end(at_once=True)
                         if not started:
                             return unanswered("failed", "Its process did not start.")
                         why = "It was killed after its time limit."
@@ -121,18 +108,14 @@ class Worker:
                 message, started = self._connection.recv(), True
             return message
         except (EOFError, OSError):
-            self.end()
-            return unanswered("failed", f"Its process died, with exit code {self.process.returncode}.")
+            return unanswered("failed", f"Its process died, with exit code {self.end()}.")
 
-    def end(self, patience: float = GRACE) -> None:
-        assert self.process.stdin is not None
+    def end(self, at_once: bool = False) -> int:
+        """Gives the process's exit code."""
         self._connection.close()
-        self.process.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(patience)
-        signal_group(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        exit_code = self.process.end(at_once)[0]
         self._scratch.cleanup()
+        return exit_code
 
 
 class WorkerPool:
@@ -150,7 +133,7 @@ class WorkerPool:
             return worker.run(task, self._stop)
         finally:
             with self._lock:
-                if reusable := worker.process.poll() is None and not self._stop.passed:
+                if reusable := not (worker.process.has_ended() or self._stop.passed):
                     self._idle.append(worker)
             if not reusable:
                 worker.end()
@@ -209,8 +192,3 @@ def _run(experiment: str, version: str, task: Any) -> Scored:
 
 def _close(experiment: str) -> None:
     _pools[experiment].close()
-
-
-def require_process_groups() -> None:
-    if not hasattr(os, "killpg"):
-        raise InputError("Running a benchmark or an experiment needs Linux or macOS. On Windows, use WSL.")

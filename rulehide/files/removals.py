@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,24 +12,31 @@ from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError
 from rulehide.data.sheet import cell_text
 from rulehide.data.transactions import Transactions
-from rulehide.files.rule_files import read_row_numbers
 from rulehide.formats.text import read_text
 from rulehide.notation.items import Items
 from rulehide.notation.printed import cells_of
 from rulehide.problem.problem import Problem
 
 _SHAPE = 'Give the items removed like [{"row": 3, "items": ["beer"]}], {3: ["beer"]} or [(3, "beer")].'
-_BAD_LINE = "line {} must hold a row number and the items it lost, as in: 3,beer"
-_WHOLE = re.compile(r"[0-9]{1,15}(?:\.0*)?|[0-9](?:\.[0-9]+)?[eE]\+0[0-9]")
+_ROW_NUMBER = re.compile(r"[0-9]{1,15}(?:\.0*|L)?|[0-9](?:\.[0-9]+)?[eE]\+[01][0-9]")
+_ROW_COLUMN = re.compile(r"[a-z_. ]*(?:row|removed)[a-z_. ]*|x|v1", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*|^sep=.$")
+"""#N/A and #REF! are a spreadsheet's errors, and no comments."""
+_R_PLACE = re.compile(r"^\s*(?:##|#>)?\s*\[\d+\]\s+(?=\d)")
+"""R prints a vector with the place of each line's first number: [1] 3 4"""
 
 
-def read_removal(path: PathLike, problem: Problem) -> Any:
-    """A solution file serves for both edits. So do lines that hold a row number, and then any items."""
-    if problem.remove == "rows":
-        return read_row_numbers(path)
-    text = read_text(path)
+def read_removal(path: PathLike, problem: Problem | None = None) -> Any:
+    """The rows, or each row with the items that it lost: from a solution, from JSON, or from lines.
+
+    With no problem, the file lists rows.
+    """
+    text, remove = read_text(path), problem.remove if problem else "rows"
     try:
-        return removed_pairs(problem, _listed(text) if text.lstrip().startswith(("{", "[")) else _lines(text))
+        # A JSON list of row numbers is also a line of them.
+        is_json = text.lstrip().startswith("{" if remove == "rows" else ("{", "["))
+        removal = _stored(text, remove) if is_json else _listed(text, remove)
+        return removed_pairs(problem, removal) if problem and remove == "items" else removal
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -66,36 +73,81 @@ def _entries(given: Any) -> Iterable[tuple[Any, Any]]:
         yield entry[0], entry[1]
 
 
-def _listed(text: str) -> Any:
+def _stored(text: str, remove: str) -> Any:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not JSON: {error}.") from None
     if not isinstance(document, dict):
         return document
-    if document.get("removed_rows") or document.get("removed_items") is None:
+    rows, items = document.get("removed_rows"), document.get("removed_items")
+    if remove == "items" and (rows or items is None):
         raise InputError("it has no removed_items, and this problem removes items.")
-    return document["removed_items"]
+    if remove == "rows" and not (isinstance(rows, list) and all(type(row) is int for row in rows)):
+        raise InputError("it has no list of row numbers under removed_rows.")
+    return rows if remove == "rows" else items
 
 
-def _lines(text: str) -> Iterable[tuple[int, list[str]]]:
+def _listed(text: str, remove: str) -> Iterable[Any]:
+    numbered = enumerate((_R_PLACE.sub("", line) for line in text.splitlines()), start=1)
+    lines = {number: line for number, line in numbered if re.search(r"\w", _COMMENT.sub("", line))}
+    if remove == "items":
+        return _items_of_rows(lines)  # An item's name may hold #, so nothing is cut from a line.
+    words = _row_words({number: _COMMENT.sub("", line) for number, line in lines.items()})
+    return [_row_number(word, number) for number, own in words.items() for word in own]
+
+
+def _row_number(word: str, line: int) -> int:
+    """As people type it, or as R and pandas print it."""
+    if not (_ROW_NUMBER.fullmatch(word) and (number := float(word.removesuffix("L"))).is_integer()):
+        raise InputError(f"line {line}: {word[:40]!r} is not a row number.")
+    return int(number)
+
+
+def _row_words(lines: dict[int, str]) -> dict[int, list[str]]:
+    """Each line's words, without a header, row names or other columns."""
+    first = next(iter(lines), 0)
+    top = lines.get(first, "")
+    separator = next((sign for sign in ",;\t" if sign in top), ",")
+    names = cells_of(top, separator) if top else []
+    named = [at for at, name in enumerate(names) if _ROW_COLUMN.fullmatch(name)]
+    if len(names) == 2 and not names[0] and re.fullmatch(r"0|\D.*", names[1]):
+        named = [1]  # the first column is the index of R or pandas
+    if named:
+        lines = {number: line for number, line in lines.items() if number != first}
+    if named and len(names) > 1:
+        if len(named) > 1:
+            raise InputError(f"both {names[named[0]]!r} and {names[named[1]]!r} may be the rows. Keep one.")
+        rows = {number: cells_of(line, separator) for number, line in lines.items()}
+        for number, cells in rows.items():
+            if len(cells) != len(names):
+                raise InputError(f"line {number}: there are {len(cells)} cells under {len(names)} names.")
+        return {number: [cells[named[0]]] for number, cells in rows.items()}
+    words = {n: re.findall(r'[^\s,;\[\]()"]+', re.sub(r"^\s*c\(", "", line)) for n, line in lines.items()}
+    if words and all(len(pair) == 2 for pair in words.values()):
+        if all(re.fullmatch(r'\s*"[^"]*"[\s,;]+[^"]+', line) for line in lines.values()):
+            return {number: pair[1:] for number, pair in words.items()}  # R quotes its row names
+        counted = [[str(at + start) for at in range(len(words))] for start in (0, 1)]
+        if (named or len(words) > 1) and [pair[0] for pair in words.values()] in counted:
+            raise InputError(
+                "the first column counts the lines, so it may be row names and not rows. "
+                "Write one row number a line."
+            )
+    return words
+
+
+def _items_of_rows(lines: dict[int, str]) -> Iterator[tuple[int, list[str]]]:
     """A header may name the columns `row` and `item`. Titles above the first line of data are passed over."""
-    columns, started, passed = (0, slice(1, None)), False, 0
-    for number, line in enumerate(text.splitlines(), start=1):
-        if not re.search(r"\w", line) or re.match(r"\s*#(?![A-Z/0]+[!?,;\t])", line):  # #N/A is no comment.
-            continue
+    columns, started = (0, slice(1, None)), False
+    for number, line in lines.items():
         cells = cells_of(line, next((sign for sign in line if sign in "\t,;"), " "))
         names = [cell.lower().removesuffix("s") for cell in cells]
         row, items = "".join(cells[columns[0] :][:1]), list(filter(None, cells[columns[1]]))
         if not started and {"row", "item"} <= set(names):
             at = names.index("item")
             columns, started = (names.index("row"), slice(at, at + 1 if any(names[at + 1 :]) else None)), True
-        elif items and _WHOLE.fullmatch(row) and float(row).is_integer():
+        elif items and _ROW_NUMBER.fullmatch(row):
             started = True
-            yield int(float(row)), items
-        elif started or re.match(r"[-#0-9]", row):
-            raise InputError(_BAD_LINE.format(number))
-        else:
-            passed = number
-    if passed and not started:
-        raise InputError(_BAD_LINE.format(passed))
+            yield _row_number(row, number), items
+        elif started or re.match(r"[-#0-9]", row) or number == next(reversed(lines)):
+            raise InputError(f"line {number} must hold a row number and the items it lost, as in: 3,beer")

@@ -1,4 +1,4 @@
-"""Files of patterns as other tools save them, and files of row numbers."""
+"""Files of patterns as other tools save them."""
 
 import json
 import re
@@ -13,16 +13,13 @@ from rulehide.base.extras import import_extra
 from rulehide.data.origin import ReadOptions
 from rulehide.data.patterns import Pattern
 from rulehide.formats.table_format import TableFile
-from rulehide.formats.text import MAX_SETTINGS_BYTES, decode, read_bytes, read_text
+from rulehide.formats.text import MAX_SETTINGS_BYTES, decode, read_bytes
 from rulehide.formats.workbook import MAX_WORKBOOK_CELLS, WORKBOOK
 from rulehide.notation.arguments import listed_rules, python_literal
-from rulehide.notation.printed import cells_of, printed_patterns
+from rulehide.notation.printed import printed_patterns
 
 MAX_RULES = 100_000
 MOST_WARNINGS = 5
-
-_ROW_COLUMN = re.compile(r"[a-z_. ]*(?:row|removed)[a-z_. ]*|x|v1", re.IGNORECASE)
-_ROW_NUMBER = re.compile(r"[0-9]{1,15}(?:\.0*|L)?|[0-9]e\+[01][0-9]")
 
 
 def read_rule_texts(
@@ -76,7 +73,10 @@ def _document(text: str, path: PathLike) -> list[Any] | None:
             return list(json.loads(text))
         except (ValueError, RecursionError):
             return python_literal(text)
-    document = _json(text, path)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
     if isinstance(document, dict) and all(isinstance(column, dict) for column in document.values()):
         rows = next(iter(document.values()))  # pandas writes a DataFrame column by column
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
@@ -84,72 +84,3 @@ def _document(text: str, path: PathLike) -> list[Any] | None:
     if not isinstance(rules, list):
         raise InputError(f"{path} must be a JSON list of patterns, or what `rulehide mine --json` prints.")
     return rules
-
-
-def read_row_numbers(path: PathLike) -> list[int]:
-    """A list of numbers, a column of a table as R or pandas saves it, or a solution's `removed_rows`."""
-    text = read_text(path)
-    if text.lstrip().startswith("{"):
-        rows = _json(text, path).get("removed_rows")
-        if not isinstance(rows, list) or any(type(row) is not int for row in rows):
-            raise InputError(f"{path} has no list of row numbers under removed_rows.")
-        return rows
-    lines = {}
-    for number, line in enumerate(text.splitlines(), start=1):
-        # R prints a vector with the place of each line's first number: [1] 3 4
-        line = re.sub(r"^\s*(?:##|#>)?\s*\[\d+\]\s+(?=\d)", "", line)
-        line = re.sub(
-            r"#(?!N/A|[A-Z/0]+[!?]).*|^sep=.$", "", line
-        )  # #N/A is a spreadsheet's error, no comment
-        if re.search(r"[^\s,;]", line):
-            lines[number] = line
-    numbers = []
-    for number, words in _row_number_words(lines, path).items():
-        for word in words:
-            if not _ROW_NUMBER.fullmatch(word):
-                raise InputError(f"{path}, line {number}: {word[:40]!r} is not a row number.")
-            numbers.append(int(float(word.removesuffix("L"))))
-    return numbers
-
-
-def _row_number_words(lines: dict[int, str], path: PathLike) -> dict[int, list[str]]:
-    """Each line's words, without a header, row names or other columns."""
-    first = next(iter(lines), 0)
-    top = lines.get(first, "")
-    separator = next((sign for sign in ",;\t" if sign in top), ",")
-    names = cells_of(top, separator) if top else []
-    named = [at for at, name in enumerate(names) if _ROW_COLUMN.fullmatch(name)]
-    if len(names) == 2 and not names[0] and re.fullmatch(r"0|\D.*", names[1]):
-        named = [1]  # the first column is the index of R or pandas
-    if named:
-        lines = {number: line for number, line in lines.items() if number != first}
-    if named and len(names) > 1:
-        if len(named) > 1:
-            raise InputError(
-                f"{path}: both {names[named[0]]!r} and {names[named[1]]!r} may be the rows. Keep one."
-            )
-        rows = {number: cells_of(line, separator) for number, line in lines.items()}
-        for number, cells in rows.items():
-            if len(cells) != len(names):
-                raise InputError(
-                    f"{path}, line {number}: there are {len(cells)} cells under {len(names)} names."
-                )
-        return {number: [cells[named[0]]] for number, cells in rows.items()}
-    words = {n: re.findall(r'[^\s,;\[\]()"]+', re.sub(r"^\s*c\(", "", line)) for n, line in lines.items()}
-    if words and all(len(pair) == 2 for pair in words.values()):
-        if all(re.fullmatch(r'\s*"[^"]*"[\s,;]+[^"]+', line) for line in lines.values()):
-            return {number: pair[1:] for number, pair in words.items()}  # R quotes its row names
-        counted = [[str(at + start) for at in range(len(words))] for start in (0, 1)]
-        if (named or len(words) > 1) and [pair[0] for pair in words.values()] in counted:
-            raise InputError(
-                f"{path}: the first column counts the lines, so it may be row names and not rows. "
-                "Write one row number a line."
-            )
-    return words
-
-
-def _json(text: str, path: PathLike) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None

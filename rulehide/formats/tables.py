@@ -17,7 +17,7 @@ from rulehide.formats.basket_lines import BASKET_LINES
 from rulehide.formats.delimited import DELIMITED
 from rulehide.formats.parquet import PARQUET
 from rulehide.formats.table_format import TableFile, TableFormat, extension_of, keeps_extension
-from rulehide.formats.text import read_bytes
+from rulehide.formats.text import ASSUMED_CODEC, read_bytes
 from rulehide.formats.workbook import OLD_OFFICE, WORKBOOK
 
 FORMATS: tuple[TableFormat[Any], ...] = (WORKBOOK, PARQUET, ARFF, BASKET_LINES, DELIMITED)
@@ -77,7 +77,11 @@ def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:
 
 def read_with(path: Path, options: ReadOptions) -> Sheet:
     file = TableFile(path, read_bytes(path), options)
-    return format_of(file).read(file)
+    sheet = format_of(file).read(file)
+    if sheet.origin.codec != ASSUMED_CODEC or options.encoding:
+        return sheet
+    note = f"{path} is not UTF-8, so it is read as Windows-1252. If its letters look wrong, give --encoding."
+    return replace(sheet, warnings=(note, *sheet.warnings))
 
 
 def format_of(file: TableFile) -> TableFormat[Any]:

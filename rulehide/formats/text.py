@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -19,10 +18,10 @@ MAX_OVERPACKED_BYTES = 2**29
 """Real tables shrink 5 to 50 times. A file packed far tighter is refused before it fills memory."""
 MAX_SETTINGS_BYTES = 256 * 2**20
 PIECE = 2**24
+ASSUMED_CODEC = "cp1252"
 
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _MARK = "\ufeff"
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +69,8 @@ def read_bytes(path: PathLike, limit: int = MAX_TABLE_BYTES) -> bytes:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Text:
     """A byte-order mark decides. Without one it is `encoding`, or else UTF-8, or else Windows-1252."""
-    codec = encoding and _codec(encoding)
-    try:
-        if codec and not data.startswith(_MARKS):
-            text = Text(data.decode(codec).encode(), codec)
-        else:
-            text = Text(data) if data.isascii() else _detected(data)
-    except UnicodeError:
-        raise InputError(
-            f"{name} is not text in {encoding or 'utf-8 or windows-1252'}. "
-            "Give its encoding, or save it as UTF-8."
-        ) from None
+    is_plain = data in (b"", codecs.BOM_UTF8) or (not encoding and data.isascii())
+    text = Text(data.removeprefix(codecs.BOM_UTF8)) if is_plain else _decoded(data, name, encoding)
     if b"\0" in text.data:
         raise InputError(
             f"{name}, line {text.line_number(text.data.index(0))}: this is not text. If the file is UTF-16 "
@@ -94,17 +84,19 @@ def read_text(path: PathLike) -> str:
     return decode(read_bytes(path, MAX_SETTINGS_BYTES), str(path)).data.decode()
 
 
-def _detected(data: bytes) -> Text:
-    from charset_normalizer import from_bytes
+def _decoded(data: bytes, name: str, encoding: str | None) -> Text:
+    from bs4.dammit import UnicodeDammit
 
-    # A table is not prose, so the library's scores for mess and language must not rule anything out.
-    allowed = ["utf_8", "utf_16"] if data.startswith(_MARKS) else ["utf_8", "cp1252"]
-    matches = from_bytes(data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: allowed.index(match.encoding), default=None)
-    if match is None:
-        raise UnicodeError
-    codec = "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else _codec(match.encoding)
-    return Text(data if codec == "utf-8" and not match.bom else str(match).encode(), codec, match.bom)
+    allowed = [_codec(encoding)] if encoding else ["utf-8", ASSUMED_CODEC]
+    # Latin-1 takes any bytes, which keeps the library from going on to guess.
+    found = UnicodeDammit(data, user_encodings=[*allowed, "latin-1"])
+    codec, marked = _codec(str(found.original_encoding)), found.detector.sniffed_encoding
+    if codec not in ([_codec(marked)] if marked else allowed):
+        raise InputError(
+            f"{name} is not text in {encoding or 'utf-8 or windows-1252'}. "
+            "Give its encoding, or save it as UTF-8."
+        )
+    return Text(found.markup if codec == "utf-8" else str(found.unicode_markup).encode(), codec, bool(marked))
 
 
 def _codec(encoding: str) -> str:

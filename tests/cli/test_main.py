@@ -112,3 +112,17 @@ def test_a_terminal_that_knows_only_ascii_gets_the_report(folder):
     )
     assert done.returncode == 0
     assert "3 -> " in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        ("mine paper.toml", "--max-removed 3"),
+        ("reconstruct paper.toml", "--lost-weight 2"),
+        ("verify paper.toml --claim-cost 1", "--solver exhaustive"),
+        ("export paper.toml -o p.json", "--seed 3"),
+    ],
+)
+def test_a_flag_that_a_command_has_little_use_for_is_accepted_but_not_listed(run, line, flag):
+    assert run(f"{line} {flag}").code == 0
+    assert flag.split()[0] not in run(f"{line.split()[0]} --help").out

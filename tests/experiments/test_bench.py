@@ -133,7 +133,7 @@ def test_the_results_of_version_0_1_open_whole(folder):
     kept = old.columns.drop(["stored_key"])
     pd.testing.assert_frame_equal(pd.read_csv("bench.csv")[kept][:2], old[kept], check_dtype=False)
     assert pick(by_method(outcome)["new"], "gap_min gap_max") == (1, 1)
-    assert isinstance(outcome, experiments.Outcome)
+    assert isinstance(outcome, experiments.Findings)
     assert "Its answer was not kept" in " ".join(experiments.audit("bench.csv").faults)
 
 
@@ -278,3 +278,10 @@ def test_stopping_keeps_the_finished_rows_and_leaves_no_child(folder, start, num
         "method",
         "quick",
     ]
+
+
+def test_a_missing_extra_is_named_before_any_run(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tabulate", None)
+    with pytest.raises(InputError, match='needs the "bench" extra'):
+        bench("paper.toml", ["exhaustive"])
+    assert not list(folder.glob("bench*"))

@@ -275,3 +275,19 @@ def test_the_encoding_does_not_depend_on_how_the_text_looks(tmp_path):
 def test_oranges_header_lines_as_people_type_them(tmp_path, top):
     sheet = read_sheet(saved(tmp_path, f"a\tb\n{top}\nx\tp\ny\tq\nx\tq\n", "t.tab"))
     assert cells(sheet) == [["a", "b"], ["x", "p"], ["y", "q"], ["x", "q"]]
+
+
+def test_an_assumed_encoding_is_named(tmp_path):
+    text = "drink,c\ncafé,x\nthé,y\n"
+    (note,) = read_sheet(saved(tmp_path, text.encode("cp1252"))).warnings
+    assert "read as Windows-1252" in note
+    assert not read_sheet(saved(tmp_path, text.encode("cp1252")), encoding="cp1252").warnings
+    for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
+        sheet = read_sheet(saved(tmp_path, text.encode(codec)))
+        assert (cells(sheet)[1], sheet.warnings) == (["café", "x"], ())
+
+
+@pytest.mark.parametrize("content", [b"a,c\n\x81,x\n", b"\xef\xbb\xbfa,c\n\xe9,x\n"])
+def test_no_other_encoding_is_guessed(tmp_path, content):
+    with pytest.raises(InputError, match="is not text in"):
+        read_sheet(saved(tmp_path, content))

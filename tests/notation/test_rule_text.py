@@ -4,7 +4,8 @@ import pytest
 
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import Rule
-from rulehide.files.rule_files import read_row_numbers, read_rule_texts
+from rulehide.files.removals import read_removal
+from rulehide.files.rule_files import read_rule_texts
 from rulehide.notation.groups import ConditionReader
 from rulehide.notation.rule_text import predicted_column, resolve_rule
 from tests.formats.tools import saved, table_of
@@ -320,19 +321,19 @@ def test_a_bare_name_in_braces_is_a_true_logical_column(tmp_path):
     ],
 )
 def test_row_numbers(tmp_path, content):
-    assert read_row_numbers(saved(tmp_path, content)) == [3, 8]
+    assert read_removal(saved(tmp_path, content)) == [3, 8]
 
 
 @pytest.mark.parametrize("content", ["1 3\n2 8\n", "0,3\n1,8\n", "  row\n1   3\n", "row,old row\n3,8\n"])
 def test_row_numbers_that_may_be_row_names_are_refused(tmp_path, content):
     with pytest.raises(InputError, match=r"row names|may be the rows"):
-        read_row_numbers(saved(tmp_path, content))
+        read_removal(saved(tmp_path, content))
 
 
 @pytest.mark.parametrize("word", ["2.5", "-1", "x", "#N/A"])
 def test_a_bad_row_number_names_its_line(tmp_path, word):
     with pytest.raises(InputError, match="line 2"):
-        read_row_numbers(saved(tmp_path, f"1\n{word}\n"))
+        read_removal(saved(tmp_path, f"1\n{word}\n"))
 
 
 def test_control_characters_may_be_written_as_escapes():

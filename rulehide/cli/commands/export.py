@@ -6,7 +6,7 @@ from pathlib import Path
 from rulehide.base.deadline import Deadline
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.loading import load
-from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.options import add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
@@ -22,12 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--reduced",
         action="store_true",
-        help="search first, within 60 s unless --time-limit is given, and write the compact relaxation "
+        help="search first as solve does, within 60 s unless --time-limit is given, and write the compact relaxation "
         "that the search ended with",
     )
     add_json(parser)
     add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
+    hide_from_help(parser, "solver", "threads", "seed", "verbose")
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

@@ -10,7 +10,7 @@ from rulehide.base.errors import InputError, Stopped
 from rulehide.cli.commands.reconstruct import add_learner_arguments, list_learned_rules
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.loading import load
-from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.options import REMOVAL_ONLY, add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, complain, print_json, say
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit
@@ -46,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_time_limit(parser)
     add_learner_arguments(parser)
     add_problem_arguments(parser)
+    hide_from_help(parser, "sensitive", "hide_file", "support_of", *REMOVAL_ONLY)
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

@@ -8,9 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from rulehide.base.deadline import Deadline, Grace
-from rulehide.base.settings import settings_in
 from rulehide.cli.loading import reading
-from rulehide.cli.options import add_problem_arguments, files_named_by_flags, settings_from
+from rulehide.cli.options import (
+    REMOVAL_ONLY,
+    add_problem_arguments,
+    files_named_by_flags,
+    hide_from_help,
+    settings_from,
+)
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_json, add_time_limit
@@ -23,7 +28,7 @@ if TYPE_CHECKING:
 
 MOST_RULES = 12
 SECONDS_TO_WRITE = 1.5
-REMOVAL_ONLY = [s.name for s in settings_in("hiding", "cost") if s.name != "sensitive"]
+NOT_FOR_CLASS_TABLES = ("layout", "id_columns", "item_column", "patterns", "support_of", "max_consequent")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_json(parser)
     add_learner_arguments(parser, "ripper")
     add_problem_arguments(parser)
+    hide_from_help(parser, *REMOVAL_ONLY, *NOT_FOR_CLASS_TABLES)
 
 
 def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> None:

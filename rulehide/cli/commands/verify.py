@@ -11,7 +11,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.cli.delivery import deliver_page, deliver_solution, print_report
 from rulehide.cli.loading import Loaded, load, reading
-from rulehide.cli.options import add_problem_arguments
+from rulehide.cli.options import add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import DEFAULT_SECONDS, add_json, add_search_arguments, search_settings
@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the row numbers, or lines like 3,beer, that a method removed",
     )
     add("--released", type=Path, metavar="FILE", help="the data that a method released")
-    add("--claim-cost", metavar="N", help="a claimed least cost; searches for 60 s by default")
+    add("--claim-cost", metavar="N", help="a claimed least cost; searches as solve does, for 60 s by default")
     add("--exhaustive", action="store_true", help="also confirm the optimum, by exhaustive search")
     add("--certificate", type=Path, metavar="FILE", help="also check this proof of the optimum")
     group = parser.add_argument_group("what to write")
@@ -54,6 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_json(group)
     add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
+    hide_from_help(parser, "solver", "threads", "seed")
     parser.add_argument("stored", nargs="?", type=Path, metavar="SOLUTION.json", help="a solution to check")
 
 
