@@ -118,7 +118,7 @@ def test_a_terminal_that_knows_only_ascii_gets_the_report(folder):
     ("line", "flag"),
     [
         ("mine paper.toml", "--max-removed 3"),
-        ("reconstruct paper.toml", "--lost-weight 2"),
+        ("reconstruct paper.toml --rules general", "--lost-weight 2"),
         ("verify paper.toml --claim-cost 1", "--solver exhaustive"),
         ("export paper.toml -o p.json", "--seed 3"),
     ],

@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--reduced",
         action="store_true",
-        help="search first as solve does, within 60 s unless --time-limit is given, and write the compact relaxation "
-        "that the search ended with",
+        help="search first as solve does, within 60 s unless --time-limit is given, and write the compact "
+        "relaxation that the search ended with",
     )
     add_json(parser)
     add_search_arguments(parser, default_limit=None)
