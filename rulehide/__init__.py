@@ -6,24 +6,18 @@ from typing import TYPE_CHECKING
 from rulehide.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from rulehide.api import (
-        certify,
-        check_claim,
-        evaluate,
-        export,
-        frontier,
-        mine,
-        read_instance,
-        solve,
-        verify,
-        write_instance,
-    )
+    from rulehide.api.checking import certify, evaluate, verify
+    from rulehide.api.describing import mine
+    from rulehide.api.exporting import export
+    from rulehide.api.instances import read_instance, write_instance
     from rulehide.api.results import ClaimVerdict, Evaluation, Frontier, Result
+    from rulehide.api.solving import check_claim, frontier, solve
     from rulehide.base.errors import InputError, InternalError, Stopped
     from rulehide.data.patterns import AssociationRule, Itemset, Rule
     from rulehide.problem.limits import Limit
     from rulehide.problem.problem import Problem
-    from rulehide.reconstruction import learn_rules, reconstruct
+    from rulehide.reconstruction.run import reconstruct
+    from rulehide.reconstruction.sources import learn_rules
 
 __all__ = [
     "AssociationRule",
@@ -54,19 +48,26 @@ __all__ = [
 
 # Names are imported when first used, so that the command starts at once.
 _HOMES = {
-    **dict.fromkeys(("InputError", "InternalError", "Stopped"), "base.errors"),
-    **dict.fromkeys(("ClaimVerdict", "Evaluation", "Frontier", "Result"), "api.results"),
-    **dict.fromkeys(("learn_rules", "reconstruct"), "reconstruction"),
-    "Limit": "problem.limits",
-    "Problem": "problem.problem",
-    **dict.fromkeys(("AssociationRule", "Itemset", "Rule"), "data.patterns"),
+    "api.checking": ("certify", "evaluate", "verify"),
+    "api.describing": ("mine",),
+    "api.exporting": ("export",),
+    "api.instances": ("read_instance", "write_instance"),
+    "api.results": ("ClaimVerdict", "Evaluation", "Frontier", "Result"),
+    "api.solving": ("check_claim", "frontier", "solve"),
+    "base.errors": ("InputError", "InternalError", "Stopped"),
+    "data.patterns": ("AssociationRule", "Itemset", "Rule"),
+    "problem.limits": ("Limit",),
+    "problem.problem": ("Problem",),
+    "reconstruction.run": ("reconstruct",),
+    "reconstruction.sources": ("learn_rules",),
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'rulehide' has no attribute {name!r}")
-    return getattr(import_module(f"rulehide.{_HOMES.get(name, 'api')}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"rulehide.{home}"), name)
+    raise AttributeError(f"module 'rulehide' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

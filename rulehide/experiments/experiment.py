@@ -34,7 +34,8 @@ from rulehide.files.rule_files import read_rule_texts
 from rulehide.files.solution import solution_json
 from rulehide.problem.problem import Problem
 from rulehide.problem.sources import Dataset
-from rulehide.reconstruction import LEARNERS, METHODS, learn_rules, reconstruct
+from rulehide.reconstruction.run import METHODS, reconstruct
+from rulehide.reconstruction.sources import LEARNERS, learn_rules
 
 MAX_RUNS = 100_000
 MINING = ("min_support", "min_confidence", "max_length")

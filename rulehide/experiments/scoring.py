@@ -24,7 +24,9 @@ from rulehide.files.removals import removed_pairs
 from rulehide.problem.problem import Problem
 from rulehide.problem.result import Evaluation
 from rulehide.problem.sources import Dataset
-from rulehide.reconstruction import Comparison, accuracy_of_release, compare_output
+from rulehide.reconstruction.result import Comparison
+from rulehide.reconstruction.rule_list import accuracy_of_release
+from rulehide.reconstruction.run import compare_output
 from rulehide.verifier import Verifier
 
 Row = dict[str, Any]

@@ -26,7 +26,7 @@ from rulehide.experiments.functions import Heuristic
 from rulehide.experiments.methods import OWN_FORMS, own_method
 from rulehide.experiments.sources import Source, named_files
 from rulehide.files.instance_keys import KEYS, checked_keys, read_toml
-from rulehide.reconstruction import METHODS as RECONSTRUCTIONS
+from rulehide.reconstruction.run import METHODS as RECONSTRUCTIONS
 
 MAX_SECONDS = 10_000_000
 MAX_VARIANTS = 200

@@ -56,7 +56,7 @@ def serve(descriptor: int) -> None:
     A task has a `time_limit`, a `judge`, and `attempt(deadline)`, which gives a Submission. With no
     limit, it keeps its own time.
     """
-    import_module("rulehide.api")  # now, so that the first run is timed like the others
+    import_module("rulehide.api.solving")  # now, so that the first run is timed like the others
     connection, abandoned = Connection(descriptor), Deadline()
     os.set_inheritable(descriptor, False)
     signal.signal(signal.SIGTERM, lambda *_: abandoned.interrupt())

@@ -23,7 +23,7 @@ from rulehide.problem.problem import Problem, RuleLike
 from rulehide.problem.sources import as_table
 from rulehide.reconstruction.class_rule import ClassRule
 from rulehide.reconstruction.given import given_rules
-from rulehide.reconstruction.ripper import learn_ripper
+from rulehide.reconstruction.ripper.learner import learn_ripper
 from rulehide.reconstruction.rule_list import RuleList, ranked
 
 if TYPE_CHECKING:

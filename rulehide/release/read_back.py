@@ -12,10 +12,7 @@ from rulehide.data.layouts import layout_of
 from rulehide.data.layouts.layout import item_columns, item_numbers, pair_keys
 from rulehide.data.sheet import Column, Sheet
 from rulehide.data.transactions import Transactions
-from rulehide.formats.table_format import (
-    Output,
-    TableFormat,
-)
+from rulehide.formats.table_format import Output, TableFormat
 
 
 def require_storable(output: Output, kind: TableFormat[Any]) -> None:

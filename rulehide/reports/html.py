@@ -9,13 +9,7 @@ from rulehide.base.atomic import atomic_path
 from rulehide.base.version import __version__
 from rulehide.release.hints import table_hints
 from rulehide.reports.changes import confidence, hiding_threshold, sections
-from rulehide.reports.damage import (
-    damaged_columns,
-    drift_text,
-    edited_rows,
-    item_losses,
-    points,
-)
+from rulehide.reports.damage import damaged_columns, drift_text, edited_rows, item_losses, points
 from rulehide.reports.plane import plane_of
 from rulehide.reports.recipient import lift_fault, proxy_text
 from rulehide.reports.settings import python_for, settings_of

@@ -6,9 +6,9 @@ import pytest
 from rulehide.base.deadline import Deadline
 from rulehide.data.data import Encoding
 from rulehide.problem.sources import as_table
-from rulehide.reconstruction import reconstruct
 from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.editing import Editor
+from rulehide.reconstruction.run import reconstruct
 from tests.reconstruction.tables import frame, rows_of
 
 PAPER_COUNTERS = {"a1": 5, "a2": 3, "b1": 5, "b2": 6, "c1": 2, "c2": 3, "c3": 5, "d1": 6, "d2": 4}

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulehide.reconstruction import METHODS, reconstruct
 from rulehide.reconstruction.groups import apportion, round_robin
+from rulehide.reconstruction.run import METHODS, reconstruct
 from tests.reconstruction.tables import frame, parse, random_case, supports
 
 

@@ -4,7 +4,8 @@ import pytest
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, Stopped
 from rulehide.problem.problem import Problem
-from rulehide.reconstruction import METHODS, learn_rules, reconstruct
+from rulehide.reconstruction.run import METHODS, reconstruct
+from rulehide.reconstruction.sources import learn_rules
 from tests.reconstruction.tables import frame, parse, rows_of, supports, voting
 
 TABLE = frame("000p 001p 010p 100p 111q 110q 011q 111q")

@@ -3,7 +3,7 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from rulehide.reconstruction import learn_rules
+from rulehide.reconstruction.sources import learn_rules
 from tests.reconstruction.tables import frame, uci, voting
 
 VOTE, MUSHROOM = "house-votes-84.data", "agaricus-lepiota.data"

@@ -1,5 +1,6 @@
 from rulehide.base.deadline import Deadline
-from rulehide.reconstruction import reconstruct, tree
+from rulehide.reconstruction import tree
+from rulehide.reconstruction.run import reconstruct
 from rulehide.reconstruction.tree import Tree, TreeRule
 from tests.reconstruction.tables import random_case
 

@@ -2,7 +2,7 @@
 
 import random
 
-from rulehide import api
+import rulehide
 from rulehide.problem.problem import Problem
 from rulehide.reports.html import report_html
 from rulehide.reports.notebook import to_html
@@ -24,18 +24,18 @@ HOSTILE = [
 
 
 def paper_result(**settings):
-    return api.solve(paper_problem("A1=1 & A3=1 -> C=0", **settings), solver="exhaustive")
+    return rulehide.solve(paper_problem("A1=1 & A3=1 -> C=0", **settings), solver="exhaustive")
 
 
 def shop_evaluation(sensitive="{beer, nappies}", remove="items", **settings):
     problem = Problem(SHOP, min_support=2, sensitive=sensitive, remove=remove, **settings)
-    return api.evaluate(problem, [2, 3] if remove == "rows" else {2: "beer", 3: "beer"})
+    return rulehide.evaluate(problem, [2, 3] if remove == "rows" else {2: "beer", 3: "beer"})
 
 
 def hostile_result():
     rows = [(value, value) for value in HOSTILE for _ in range(3)]
     problem = Problem(sheet_of(["<b>a</b>", "<i>class</i>"], rows), min_support=2, min_confidence=0.5)
-    return api.solve(problem.replace(sensitive=api.mine(problem)), solver="tr-s-removal")
+    return rulehide.solve(problem.replace(sensitive=rulehide.mine(problem)), solver="tr-s-removal")
 
 
 def crowded_evaluation():
@@ -45,9 +45,9 @@ def crowded_evaluation():
     rows = [[*row, "x" if rng.random() < 0.3 + 0.12 * row[:4].count("a") else "y"] for row in rows]
     sheet = sheet_of([*(f"answer{at}" for at in range(9)), "class"], rows)
     problem = Problem(sheet, min_support="2%", min_confidence=0.65)
-    problem = problem.replace(sensitive=api.mine(problem)[:3], hide_below="1.5%")
+    problem = problem.replace(sensitive=rulehide.mine(problem)[:3], hide_below="1.5%")
     secret = problem.table.supporting(problem.table.code(problem.sensitive[0]))[problem.table.distinct_of_row]
-    return api.evaluate(
+    return rulehide.evaluate(
         problem, [row for row in range(1, 901) if rng.random() < (0.95 if secret[row - 1] else 0.1)]
     )
 
@@ -59,7 +59,7 @@ def skewed_evaluation():
     rows = [("ab"[at % 2], job, y) for (job, y), count in groups.items() for at in range(count)]
     sheet = sheet_of(["town", "job", "y"], rows)
     problem = Problem(sheet, min_support=21, min_confidence=0.7, sensitive="job=manual -> y=no")
-    return api.evaluate(problem, range(1, 21))
+    return rulehide.evaluate(problem, range(1, 21))
 
 
 def wide_evaluation():
@@ -68,4 +68,4 @@ def wide_evaluation():
     rows = [[str(at % 100), *rng.choices("abc", k=249), rng.choice("vwxyz")] for at in range(200)]
     sheet = sheet_of([*(f"question {at}" for at in range(250)), "class"], rows)
     problem = Problem(sheet, min_support=90, min_confidence=0.9, sensitive="question 0=7 -> class=x")
-    return api.evaluate(problem, [at + 1 for at in range(200) if at % 100 < 15 or rows[at][9] == "a"])
+    return rulehide.evaluate(problem, [at + 1 for at in range(200) if at % 100 < 15 or rows[at][9] == "a"])

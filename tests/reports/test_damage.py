@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from rulehide import api
+import rulehide
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound, Remedy, SmallerRelease
 from rulehide.reports.advice import remedy_sentence
@@ -41,7 +41,7 @@ def test_columns_and_values_come_worst_first_with_their_class_rates():
 def test_of_many_classes_those_that_moved_most_are_named():
     sheet = sheet_of("ac", ["p1", "p2", "p3", "p4", "p5", "p5", "p5", "p5"])
     problem = Problem(sheet, min_support=2, min_confidence=0.5, sensitive="a=p -> c=5")
-    columns, _ = damaged_columns(api.evaluate(problem, [5, 6, 7]), 9, 9)
+    columns, _ = damaged_columns(rulehide.evaluate(problem, [5, 6, 7]), 9, 9)
     assert [column.name for column in columns] == ["c", "a"]
     assert columns[1].values[0].rates[0] == ("5", "50% → 20%", True)
 
@@ -90,9 +90,9 @@ def test_a_certificate_that_falls_short_gives_its_bound_and_the_reason():
 
 def test_verify_and_frontier_show_the_limits():
     problem = paper_problem("A1=0 -> C=1", max_drift=0.3)
-    text = report(summarise(api.evaluate(problem, [4, 5, 9])))
+    text = report(summarise(rulehide.evaluate(problem, [4, 5, 9])))
     assert "Every limit is met." in text
     assert "30 points" in text.partition("Limits")[2]
-    text = frontier_report(api.frontier(problem, solver="exhaustive"))
+    text = frontier_report(rulehide.frontier(problem, solver="exhaustive"))
     assert "every point meets every limit" in text
     assert "30 points" in text.partition("Limits")[2]

@@ -1,6 +1,6 @@
 from html import escape
 
-from rulehide import api
+import rulehide
 from rulehide.reports.frames import to_frame
 from rulehide.reports.notebook import MOST_RULES, to_html
 from tests.problems import paper_problem
@@ -24,20 +24,20 @@ def test_no_answer_is_an_empty_frame_of_the_same_shape():
 
 
 def test_mined_rules_and_frontiers():
-    rules = api.mine(paper_problem())
+    rules = rulehide.mine(paper_problem())
     assert sorted(to_frame(rules)["support"]) == [2, 3, 4, 5]
     assert sorted(set(to_frame(rules)["lift"])) == [10 / 7, 10 / 3]
-    assert [rule.support for rule in api.mine(paper_problem(), predicts=0, uses=["A1"])] == [3]
+    assert [rule.support for rule in rulehide.mine(paper_problem(), predicts=0, uses=["A1"])] == [3]
     assert to_html(rules).count("<tr>") == 5
     assert "No rule" in to_html([])
-    frontier = api.frontier(paper_problem("A1=1 & A3=1 -> C=0"))
+    frontier = rulehide.frontier(paper_problem("A1=1 & A3=1 -> C=0"))
     assert to_frame(frontier)[["rows_removed", "cost"]].to_numpy().tolist() == [[2, 2], [3, 1]]
     assert to_html(frontier).count("<tr>") == 3
 
 
 def test_values_stay_text_and_long_lists_are_cut():
     result = hostile_result()
-    for page in (to_html(result), to_html(api.mine(result.problem))):
+    for page in (to_html(result), to_html(rulehide.mine(result.problem))):
         assert HOSTILE[0] not in page
         assert "&lt;script&gt;" in page
     evaluation = crowded_evaluation()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rulehide import api
+import rulehide
 from rulehide.reports.html import MOST_COLUMNS, write_report
 from rulehide.reports.text import visible
 from tests.problems import paper_problem
@@ -132,5 +132,5 @@ def test_outcomes_without_a_release(show):
     page = show(paper_result(max_removed=1))
     assert page.inner_text(".badge") == "INFEASIBLE"
     assert "max_removed" in page.inner_text(".faults")
-    page = show(api.evaluate(paper_problem("A1=0 -> C=1", min_support=0.2), range(1, 11)))
+    page = show(rulehide.evaluate(paper_problem("A1=0 -> C=1", min_support=0.2), range(1, 11)))
     assert "No row is left." in page.inner_text(".faults")

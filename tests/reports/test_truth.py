@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from rulehide import api
+import rulehide
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound
 from rulehide.reports.changes import sections
@@ -25,7 +25,7 @@ from tests.reports.cases import crowded_evaluation, paper_result
 def random_evaluations(count):
     for seed in range(count):
         problem = random_problem(seed)
-        yield api.evaluate(problem, problem.table.row_numbers[seed % 2 :: 2 + seed % 3])
+        yield rulehide.evaluate(problem, problem.table.row_numbers[seed % 2 :: 2 + seed % 3])
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_leak_is_marked_and_a_rule_hidden_by_confidence_says_so():
     problem = Problem(
         sheet_of("pqc", rows), min_support=2, min_confidence=0.7, sensitive="p=a -> c=x", hide_by="either"
     )
-    text = report(summarise(api.evaluate(problem, [3, 4])))
+    text = report(summarise(rulehide.evaluate(problem, [3, 4])))
     assert "comes back at a support of 4 rows (57.1% of the release) and a confidence of 66.6%" in text
     assert re.search(r"p=a & q=a -> c=x\n +leak: surfaced when its parent fell: p=a -> c=x", text)
     assert "Warning: 1 leak" in text
@@ -106,8 +106,10 @@ def test_a_leak_is_marked_and_a_rule_hidden_by_confidence_says_so():
 
 def test_a_share_of_the_original_table_is_warned_about():
     problem = paper_problem("A3=0 -> C=1", min_support=0.5, support_of="original")
-    assert "at 50% of the release finds 1 hidden rule" in report(summarise(api.evaluate(problem, [1, 2, 5])))
-    assert "of the release finds" not in report(summarise(api.evaluate(problem, [5])))
+    assert "at 50% of the release finds 1 hidden rule" in report(
+        summarise(rulehide.evaluate(problem, [1, 2, 5]))
+    )
+    assert "of the release finds" not in report(summarise(rulehide.evaluate(problem, [5])))
 
 
 def test_long_lists_are_cut_with_a_count():

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 from pathlib import Path
 
+import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.base.thresholds import plain
 from rulehide.cli.loading import load
@@ -31,13 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
-    from rulehide import api
     from rulehide.files.solution import read_solution
 
     problem = load(args, limit, outputs={"--certificate": args.certificate}, inputs=[args.stored]).problem
     stored = read_solution(args.stored)
     with live_status("certifying", limit):
-        proved = api.certify(problem, stored, args.certificate, time_limit=args.time_limit, deadline=limit)
+        proved = rulehide.certify(
+            problem, stored, args.certificate, time_limit=args.time_limit, deadline=limit
+        )
     bound = proved.bound
     cost = None if stored.cost is None else Fraction(str(stored.cost))
     certified = bound == cost

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.cli.interrupts import abandoned_at
 from rulehide.cli.loading import load
@@ -33,11 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
-    from rulehide.api.exporting import export
-
     problem = load(args, limit, outputs={"--output": args.output}).problem
     with live_status("exporting", limit), abandoned_at(limit):
-        export(problem, args.output, reduced=args.reduced, deadline=limit, **search_settings(args))
+        rulehide.export(problem, args.output, reduced=args.reduced, deadline=limit, **search_settings(args))
     if args.json:
         print_json({"output": str(args.output), "instance_sha256": problem.sha256})
     else:

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
@@ -21,7 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
-    from rulehide import api
     from rulehide.files.solution import solution_json
     from rulehide.reports.frontier import is_proved, plot_frontier, require_plottable
     from rulehide.reports.terminal import frontier_report
@@ -30,7 +30,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
         require_plottable(args.plot)
     loaded = load(args, limit, outputs={"--plot": args.plot})
     with live_status("starting", limit) as status:
-        frontier = api.frontier(
+        frontier = rulehide.frontier(
             loaded.problem,
             **search_settings(args),
             on_progress=status.update,

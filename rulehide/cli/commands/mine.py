@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, Stopped
 from rulehide.cli.commands.reconstruct import add_learner_arguments, list_learned_rules
@@ -56,13 +57,12 @@ def run(args: Namespace, deadline: Deadline) -> int:
             raise InputError("--predicts and --uses filter general rules. A learned list is shown whole.")
         with abandoned_at(limit):
             return list_learned_rules(args)
-    from rulehide import api
     from rulehide.files.solution import mined_json
 
     problem = load(args, limit, outputs={}, needs_sensitive=False).problem
     try:
         with live_status("mining", limit):
-            rules = api.mine(problem, predicts=args.predicts, uses=args.uses, deadline=limit)
+            rules = rulehide.mine(problem, predicts=args.predicts, uses=args.uses, deadline=limit)
     except Stopped:
         if limit.interrupted:
             raise

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+import rulehide
 from rulehide.base.deadline import Deadline, Grace
 from rulehide.cli.loading import reading
 from rulehide.cli.options import (
@@ -24,7 +25,8 @@ from rulehide.reports.text import counted, visible
 if TYPE_CHECKING:
     from rulehide.data.table import Table
     from rulehide.files.instance import Settings
-    from rulehide.reconstruction import Reconstruction, RuleList
+    from rulehide.reconstruction.result import Reconstruction
+    from rulehide.reconstruction.rule_list import RuleList
 
 MOST_RULES = 12
 SECONDS_TO_WRITE = 1.5
@@ -56,7 +58,6 @@ def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> N
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.reconstruction import reconstruct
     from rulehide.reconstruction.result import reconstruction_json
     from rulehide.release.writing import write_sheet
 
@@ -64,7 +65,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
     with reading(limit):
         settings = _checked_settings(args)
     with live_status("rebuilding", limit):
-        result = reconstruct(
+        result = rulehide.reconstruct(
             _table(settings),
             settings.values.get("sensitive") or (),
             method=args.method,
@@ -89,11 +90,10 @@ def run(args: Namespace, deadline: Deadline) -> int:
 
 
 def list_learned_rules(args: Namespace) -> int:
-    from rulehide.reconstruction import learn_rules
     from rulehide.reconstruction.result import rule_list_json
 
     settings = _table_settings(args)
-    rules = learn_rules(_table(settings), args.rules, **_learner_arguments(args, settings))
+    rules = rulehide.learn_rules(_table(settings), args.rules, **_learner_arguments(args, settings))
     for warning in rules.table.sheet.warnings:
         warn(warning)
     if rules.sampled_rows:

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
+import rulehide
 from rulehide import __version__
 from rulehide.base.choices import TECHNIQUES, WARM_STARTS
 from rulehide.base.deadline import Deadline
@@ -79,7 +80,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, deadline: Deadline) -> int:
     limit = deadline.within(args.time_limit)
-    from rulehide import api
     from rulehide.files.removals import read_removal
     from rulehide.files.solution import solution_json
     from rulehide.release.writing import check_release_path, seconds_to_write
@@ -92,7 +92,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
         check_release_path(args.output, table)
         writing = seconds_to_write(table, loaded.problem.remove, args.output, release_bins=args.release_bins)
     with live_status("starting", limit) as status:
-        result = api.solve(
+        result = rulehide.solve(
             loaded.problem,
             **search_settings(args),
             max_cost=args.max_cost,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.cli.delivery import deliver_page, deliver_solution, print_report
@@ -118,16 +119,14 @@ def _check_rows(args: Namespace, problem: Problem, limit: Deadline) -> int:
 def _verified(
     args: Namespace, problem: Problem, claim: Result | StoredSolution, limit: Deadline
 ) -> Evaluation:
-    from rulehide import api
 
     with live_status("verifying", limit):
-        return api.verify(
+        return rulehide.verify(
             problem, claim, exhaustive=args.exhaustive, certificate=args.certificate, deadline=limit
         )
 
 
 def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
-    from rulehide import api
     from rulehide.files.removals import read_removal
     from rulehide.release.reading import read_release
 
@@ -138,7 +137,7 @@ def _score(args: Namespace, problem: Problem, limit: Deadline) -> Evaluation:
         warn(warning)
     try:
         with live_status("verifying", limit):
-            return api.evaluate(problem, removed, released=released, deadline=limit)
+            return rulehide.evaluate(problem, removed, released=released, deadline=limit)
     except InputError as error:
         path = str(args.removed or args.released)
         raise error if path in str(error) else InputError(f"{path}: {error}") from None
@@ -153,13 +152,12 @@ def _conclude(args: Namespace, evaluation: Evaluation, summary: Summary) -> int:
 
 
 def _check_claim(args: Namespace, loaded: Loaded, limit: Deadline) -> int:
-    from rulehide import api
     from rulehide.base.thresholds import plain
     from rulehide.files.solution import solution_json
     from rulehide.reports.summary import summarise
 
     with live_status("starting", limit) as status:
-        claim = api.check_claim(
+        claim = rulehide.check_claim(
             loaded.problem,
             args.claim_cost,
             **search_settings(args),

@@ -30,12 +30,7 @@ from rulehide.data.layouts.layout import (
 )
 from rulehide.data.layouts.list_cells import ListCells
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
-from rulehide.data.sheet import (
-    MISSING,
-    Column,
-    Sheet,
-    own_copy,
-)
+from rulehide.data.sheet import MISSING, Column, Sheet, own_copy
 
 if TYPE_CHECKING:
     import pandas as pd

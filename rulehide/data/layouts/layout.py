@@ -14,14 +14,7 @@ from rulehide.base.arrays import Bools, Ints, Lists
 from rulehide.base.errors import InputError
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.sheet import (
-    MISSING,
-    Column,
-    Sheet,
-    cell_text,
-    own_copy,
-    text_column,
-)
+from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, text_column
 from rulehide.data.transactions import Transactions
 
 if TYPE_CHECKING:

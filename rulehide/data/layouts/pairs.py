@@ -10,13 +10,8 @@ from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.layouts.layout import (
-    Layout,
-    id_keys,
-)
-from rulehide.data.sheet import (
-    Sheet,
-)
+from rulehide.data.layouts.layout import Layout, id_keys
+from rulehide.data.sheet import Sheet
 
 if TYPE_CHECKING:
     pass
