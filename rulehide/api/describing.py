@@ -10,6 +10,7 @@ from rulehide.api.arguments import limited
 from rulehide.api.results import MinedRules
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
+from rulehide.data.encoding import listed
 from rulehide.data.patterns import CodedPattern, Counts, MinedRule
 from rulehide.data.sheet import cell_text
 from rulehide.data.table import Table
@@ -38,10 +39,10 @@ def mine(
     """
     problem = data.replace(**settings) if isinstance(data, Problem) else Problem(data, **settings)
     table, limit = problem.table, limited(time_limit, deadline)
-    if (predicted := _listed(predicts)) and problem.patterns == "itemsets":
+    if (predicted := listed(predicts)) and problem.patterns == "itemsets":
         raise InputError("An itemset predicts nothing. Use --uses, or give --min-confidence to mine rules.")
     heads = {item for name in predicted for item in _predicted(name, table)}
-    bodies = {item for name in _listed(uses) for item in _used(name, table)}
+    bodies = {item for name in listed(uses) for item in _used(name, table)}
     support = problem.support_threshold.at(table.rows)
     mined = mine_patterns(table, problem.mining, support, limit, default_threads())
     head_rows = cache(lambda head: int(table.counts @ table.matching(head)))
@@ -56,12 +57,6 @@ def mine(
         if not bodies or not bodies.isdisjoint(rule.body)
     )
     return MinedRules(sorted(rules, key=lambda rule: -rule.support))
-
-
-def _listed(names: object) -> list[object]:
-    if isinstance(names, Iterable) and not isinstance(names, str):
-        return list(names)
-    return [] if names is None else [names]
 
 
 def _predicted(name: object, table: Dataset) -> Iterable[int]:

@@ -44,6 +44,12 @@ def atomic_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Pat
             temporary.unlink(missing_ok=True)
 
 
+def write_bytes(path: PathLike, data: bytes) -> Path:
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
+    return Path(path)
+
+
 @contextmanager
 def _named_errors(path: PathLike) -> Iterator[None]:
     try:

@@ -96,10 +96,6 @@ def read_share(name: str, value: Number) -> Fraction:
     return share
 
 
-def read_confidence(value: Number) -> Fraction:
-    return read_share("min_confidence", value)
-
-
 def read_truth(name: str, value: object) -> bool:
     if str(value) not in ("True", "False", "1", "0", "None") or isinstance(value, str):
         raise InputError(f"{name} must be true or false, not {value!r}.")

@@ -14,7 +14,7 @@ from typing import Any
 import tomli_w
 
 from rulehide import __version__
-from rulehide.base.atomic import atomic_path
+from rulehide.base.atomic import atomic_path, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.base.settings import PROBLEM_SETTINGS
@@ -54,12 +54,6 @@ _OWN_FILE = re.compile(r"k[0-9a-f]{15}(-k[0-9a-f]{15})?")
 def digest(*things: object) -> str:
     described = json.dumps(things, sort_keys=True, default=str)
     return "k" + hashlib.sha256(described.encode()).hexdigest()[:15]  # a spreadsheet sees no number
-
-
-def write_bytes(path: Path, data: bytes) -> Path:
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(data)
-    return path
 
 
 class Artefact:

@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rulehide.base.atomic import PathLike
+from rulehide.base.atomic import PathLike, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest, require_choice
-from rulehide.experiments.artefact import Artefact, write_bytes
+from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.methods import Contender, Methods, pickled, read_methods
 from rulehide.experiments.results import CLAIM, Best, grouped

@@ -10,7 +10,7 @@ import pickle
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -19,6 +19,7 @@ from types import ModuleType
 from typing import Any
 
 from rulehide.base.errors import InputError
+from rulehide.data.encoding import listed
 from rulehide.data.layouts.baskets import are_baskets
 from rulehide.data.python_forms import as_sheet
 from rulehide.data.sheet import Sheet, cell_text
@@ -118,8 +119,7 @@ def answer_of(function: Heuristic, problem: Problem) -> Answer | None:
 
 
 def _texts(items: Any) -> list[str]:
-    several = isinstance(items, Iterable) and not isinstance(items, str)
-    return sorted(filter(None, map(cell_text, items if several else [items])))
+    return sorted(filter(None, map(cell_text, listed(items))))
 
 
 def call(request: str, out: str) -> None:

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import rulehide
-from rulehide.base.atomic import check_writable
+from rulehide.base.atomic import check_writable, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped
 from rulehide.base.extras import import_extra
-from rulehide.experiments.artefact import Artefact, digest, write_bytes
+from rulehide.experiments.artefact import Artefact, digest
 from rulehide.experiments.plots import draw_plots
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Judge, Row, Submission

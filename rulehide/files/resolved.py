@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rulehide.base.arrays import Ints
-from rulehide.base.atomic import PathLike, atomic_path
+from rulehide.base.atomic import PathLike, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.thresholds import Threshold, plain
 from rulehide.data.data import Data
@@ -60,8 +60,7 @@ def write_resolved(problem: Problem, path: PathLike, deadline: Deadline) -> None
         **_contents(table),
     }
     deadline.check()
-    with atomic_path(path) as temporary:
-        temporary.write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="ascii")
+    write_bytes(path, (json.dumps(document, separators=(",", ":")) + "\n").encode())
 
 
 def _contents(table: Dataset) -> dict[str, object]:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, get_args
 
-from rulehide.base.atomic import PathLike, atomic_path
+from rulehide.base.atomic import PathLike, write_bytes
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import plain
 from rulehide.data.patterns import MinedRule, Pattern, Rule
@@ -122,8 +122,7 @@ def write_solution(result: Result, path: PathLike) -> None:
         rules = value if isinstance(value, list) and value and isinstance(value[0], dict) else None
         text = "[\n    " + ",\n    ".join(map(json.dumps, rules)) + "\n  ]" if rules else json.dumps(value)
         lines.append(f'  "{key}": {text}')
-    with atomic_path(path) as temporary:
-        temporary.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+    write_bytes(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def read_solution(path: PathLike) -> StoredSolution:

@@ -44,19 +44,11 @@ def read_sheet(path: PathLike, *, roles: Encoding | None = None, **settings: Any
     return read_with(Path(path), with_roles(read_options(**settings), roles or Encoding()))
 
 
-def read_options(
-    *,
-    columns: Sequence[str] | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    worksheet: str | int | None = None,
-) -> ReadOptions:
+def read_options(columns: Sequence[str] | None = None, **others: Any) -> ReadOptions:
     """`columns` names the columns of a file with no header; with `header=True` it renames them."""
     if isinstance(columns, str):
         columns = columns.split(",")
-    names = tuple(str(name).strip() for name in columns) if columns else None
-    return ReadOptions(names, header, separator, encoding, worksheet)
+    return ReadOptions(tuple(str(name).strip() for name in columns) if columns else None, **others)
 
 
 def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:

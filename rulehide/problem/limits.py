@@ -14,6 +14,7 @@ import numpy as np
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.thresholds import Amount, Number, as_points, read_budget, read_share
 from rulehide.data.data import Data
+from rulehide.data.encoding import listed
 from rulehide.data.patterns import CodedPattern
 from rulehide.notation.groups import ConditionReader, Conditions
 from rulehide.problem.inequality import Inequality, small_ratio
@@ -146,9 +147,8 @@ class GroupLimit(NamedTuple):
 
 def resolve_limits(given: object, table: Data) -> tuple[ResolvedLimit, ...]:
     """`given` is a Limit, a dictionary of its arguments, or a list of those."""
-    several = given if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
     reader, limits = ConditionReader(table), []
-    for number, limit in enumerate(() if given is None else several, start=1):
+    for number, limit in enumerate([given] if isinstance(given, Mapping) else listed(given), start=1):
         try:
             limits.append(_resolved(_as_limit(limit), reader))
         except InputError as error:

@@ -19,7 +19,7 @@ from rulehide.base.errors import InputError, nearest
 from rulehide.base.settings import CLASS_FAMILIES, PROBLEM_SETTINGS, settings_in
 from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
 from rulehide.data.data import Encoding
-from rulehide.data.encoding import split_by
+from rulehide.data.encoding import listed, split_by
 from rulehide.data.layouts import kept_lines
 from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
@@ -449,8 +449,7 @@ def _tagged(threshold: Threshold) -> str:
 
 
 def _column_names(names: str | Sequence[str], table: Dataset) -> tuple[str, ...]:
-    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not (wanted := ConditionReader(table).columns_or_items(several)):
+    if not (wanted := ConditionReader(table).columns_or_items(listed(names))):
         raise InputError(
             "drift_columns names no column. Leave it out to cover the class and every attribute."
         )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rulehide.data.patterns import ComparedRule, Counts, Pattern, Rule
 from rulehide.data.sheet import Sheet
+from rulehide.files.solution import rule_json
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Drift
 from rulehide.reconstruction.assembly import Assembly
@@ -156,12 +157,8 @@ def _compared(change: ComparedRule) -> dict[str, Any]:
 
 
 def _rule(rule: Pattern) -> dict[str, Any]:
-    assert isinstance(rule, Rule)
-    return {
-        "text": rule.text.lstrip() if not rule.conditions else rule.text,
-        "if": dict(rule.conditions),
-        "then": rule.label,
-    }
+    """A default rule's text would start with a space."""
+    return rule_json(rule) | {"text": rule.text.lstrip()}
 
 
 def _counts(counts: Counts) -> dict[str, Any]:

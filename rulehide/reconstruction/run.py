@@ -64,7 +64,7 @@ def reconstruct(
         raise InputError("Name at least one sensitive rule (--hide).")
     table, thresholds = table_and_thresholds(data, named, arguments)
     hidden = list(dict.fromkeys(resolve_rule(rule, table) for rule in named))
-    learner = Learner.checked(prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds)
+    learner = Learner(prune, seed, learn_from, deadline or Deadline(), **thresholds)
 
     before = learner.rules(table, rules)
     learned = time.perf_counter()
@@ -106,7 +106,7 @@ def compare_output(
 ) -> Comparison:
     """Scores a table that was rebuilt earlier, as `reconstruct` scores its own."""
     table, thresholds = table_and_thresholds(problem, [], {})
-    learner = Learner.checked(prune=prune, seed=seed, learn_from=None, deadline=deadline, **thresholds)
+    learner = Learner(prune, seed, None, deadline or Deadline(), **thresholds)
     before = learner.rules(table, rules)
     columns = tuple(_with_values_of(table.sheet.column(column.name), column) for column in output.columns)
     rebuilt = _encoded_like(table, replace(output, columns=columns))

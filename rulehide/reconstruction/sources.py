@@ -11,7 +11,7 @@ import numpy as np
 
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
-from rulehide.base.thresholds import Number, Threshold, read_confidence, read_support, read_whole
+from rulehide.base.thresholds import Number, Threshold, read_share, read_support, read_whole
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_named
 from rulehide.data.layouts.baskets import are_baskets
@@ -36,39 +36,24 @@ MAX_DISTINCT_UNSAMPLED = 20_000
 SAMPLE_ROWS = 50_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Learner:
     """The parameters of learning, which stay the same from the original table to the output."""
 
     prune: bool
     seed: int
     learn_from: int | None
+    deadline: Deadline
     min_support: Number | None
     min_confidence: Number | None
     max_length: int | None
-    deadline: Deadline
 
-    @classmethod
-    def checked(
-        cls,
-        *,
-        prune: bool,
-        seed: int,
-        learn_from: int | None,
-        deadline: Deadline | None,
-        min_support: Number | None,
-        min_confidence: Number | None,
-        max_length: int | None,
-    ) -> Learner:
-        return cls(
-            prune,
-            read_whole("seed", seed, 0),
-            None if learn_from is None else read_whole("learn_from", learn_from, 1),
-            min_support,
-            min_confidence,
-            None if max_length is None else read_whole("max_length", max_length, 1),
-            deadline or Deadline(),
-        )
+    def __post_init__(self) -> None:
+        self.seed = read_whole("seed", self.seed, 0)
+        if self.learn_from is not None:
+            self.learn_from = read_whole("learn_from", self.learn_from, 1)
+        if self.max_length is not None:
+            self.max_length = read_whole("max_length", self.max_length, 1)
 
     def rules(self, table: Table, source: Source) -> RuleList:
         name = source.strip().lower() if isinstance(source, str) else None
@@ -94,7 +79,7 @@ class Learner:
         if self.min_support is None or self.min_confidence is None:
             raise InputError("General rules need min_support and min_confidence.")
         support = Threshold(read_support("min_support", self.min_support)).at(table.rows)
-        confidence = read_confidence(self.min_confidence)
+        confidence = read_share("min_confidence", self.min_confidence)
         found = mine_general(table, support, confidence, self.max_length, self.deadline)
         labelled = {ClassRule(rule.body, table.label(rule.head)): counts for rule, counts in found.items()}
         return RuleList(table, ranked(labelled), None, "general")
@@ -112,7 +97,7 @@ def learn_rules(
 ) -> RuleList:
     """The rules that `reconstruct` would start from. The arguments are as there."""
     table, thresholds = table_and_thresholds(data, [], arguments)
-    learner = Learner.checked(prune=prune, seed=seed, learn_from=learn_from, deadline=deadline, **thresholds)
+    learner = Learner(prune, seed, learn_from, deadline or Deadline(), **thresholds)
     return learner.rules(table, source)
 
 

@@ -24,12 +24,17 @@ MOST_PROXIES = 3
 class Entry:
     """One pattern's line in a report. The tag, such as L2, links it to its mark in the plot."""
 
-    tag: str
+    kind: str
+    place: int
     change: RuleChange
     why: str
     comes_back: str | None
     leak: bool
     proxies: Sequence[Proxy] = ()
+
+    @property
+    def tag(self) -> str:
+        return f"{self.kind[0].upper()}{self.place}"
 
     @property
     def lift(self) -> str:
@@ -87,7 +92,8 @@ def sections(evaluation: Evaluation, most: int | None = None) -> list[Section]:
         shown = heapq.nsmallest(room, changes, key=lambda c: (c.rule not in leaks, c.unavoidable))
         entries = [
             Entry(
-                f"{kind[0].upper()}{place}",
+                kind,
+                place,
                 change,
                 why(change, evaluation, sensitive=sensitive),
                 comes_back(change, evaluation) if kind == "hidden" else None,

@@ -1,37 +1,49 @@
 """Results as pandas DataFrames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
 
 import pandas as pd
 
 from rulehide.data.patterns import MinedRule, Rule
 from rulehide.problem.result import Evaluation, Frontier, Result
 from rulehide.reports.changes import sections
-from rulehide.reports.frontier import answers
+from rulehide.reports.frontier import is_proved
 from rulehide.reports.vocabulary import vocabulary
 
-CHANGE_TYPES = {
-    "kind": object,
-    "rule": object,
-    "support_before": int,
-    "support_after": int,
-    "confidence_before": float,
-    "confidence_after": float,
-    "reason": object,
-    "related": object,
-    "leak": bool,
-    "unavoidable": bool,
-    "lift_before": float,
-    "lift_after": float,
+Columns = Mapping[str, tuple[type, Callable[[Any], object]]]
+"""Each column's type, which an empty frame has too, and how to get a row's cell."""
+
+_OF_ENTRY: Columns = {
+    "kind": (object, attrgetter("kind")),
+    "rule": (object, attrgetter("change.text")),
+    "support_before": (int, attrgetter("change.before.support")),
+    "support_after": (int, attrgetter("change.after.support")),
+    "confidence_before": (float, attrgetter("change.before.confidence")),
+    "confidence_after": (float, attrgetter("change.after.confidence")),
+    "reason": (object, attrgetter("change.reason")),
+    "related": (object, lambda entry: entry.change.related and entry.change.related.text),
+    "leak": (bool, attrgetter("leak")),
+    "unavoidable": (bool, attrgetter("change.unavoidable")),
+    "lift_before": (float, attrgetter("change.lift_before")),
+    "lift_after": (float, attrgetter("change.lift_after")),
 }
-POINT_TYPES = {"rows_removed": int, "cost": float, "lost": int, "ghost": int, "proved": bool, "drift": float}
-RULE_TYPES = {
-    "rule": object,
-    "class": object,
-    "length": int,
-    "support": int,
-    "confidence": float,
-    "lift": float,
+_OF_POINT: Columns = {
+    "removed": (int, lambda point: len(point.evaluation.removal)),
+    "cost": (float, attrgetter("cost")),
+    "lost": (int, lambda point: len(point.lost)),
+    "ghost": (int, lambda point: len(point.ghost)),
+    "proved": (bool, is_proved),
+    "drift": (float, attrgetter("drift.size")),
+}
+_OF_MINED: Columns = {
+    "rule": (object, attrgetter("text")),
+    "class": (object, lambda mined: mined.rule.label if isinstance(mined.rule, Rule) else mined.rule.head),
+    "length": (int, lambda mined: len(mined.rule.body)),
+    "support": (int, attrgetter("support")),
+    "confidence": (float, attrgetter("confidence")),
+    "lift": (float, attrgetter("lift")),
 }
 
 
@@ -39,26 +51,15 @@ def to_frame(obj: Result | Evaluation | Frontier | Sequence[MinedRule]) -> pd.Da
     """A row for each changed pattern of an answer, each point of a frontier, or each mined pattern."""
     if isinstance(obj, Result | Evaluation):
         evaluation = obj.evaluation if isinstance(obj, Result) else obj
-        frame = _changes(evaluation) if evaluation else _frame([], CHANGE_TYPES)
+        entries = (
+            [entry for section in sections(evaluation) for entry in section.entries] if evaluation else []
+        )
+        frame = _frame(entries, _OF_ENTRY)
         return frame if vocabulary(obj.problem).has_confidence else _of_itemsets(frame)
     if isinstance(obj, Frontier):
-        points = [
-            (len(a.removal), a.cost, len(a.lost), len(a.ghost), proved, a.drift.size)
-            for a, proved in answers(obj)
-        ]
-        return _frame(points, POINT_TYPES).rename(columns={"rows_removed": f"{obj.problem.remove}_removed"})
-    rules = [
-        (
-            m.text,
-            m.rule.label if isinstance(m.rule, Rule) else m.rule.head,
-            len(m.rule.body),
-            m.support,
-            m.confidence,
-            m.lift,
-        )
-        for m in obj
-    ]
-    frame = _frame(rules, RULE_TYPES)
+        frame = _frame([point for point in obj.points if point.evaluation], _OF_POINT)
+        return frame.rename(columns={"removed": f"{obj.problem.remove}_removed"})
+    frame = _frame(obj, _OF_MINED)
     if not obj or isinstance(obj[0].rule, Rule):
         return frame
     if not obj[0].rule.head:
@@ -72,27 +73,8 @@ def _of_itemsets(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(columns=of_rules).rename(columns={"rule": "itemset"})
 
 
-def _changes(evaluation: Evaluation) -> pd.DataFrame:
-    rows = [
-        (
-            section.kind,
-            entry.change.text,
-            entry.change.before.support,
-            entry.change.after.support,
-            entry.change.before.confidence,
-            entry.change.after.confidence,
-            entry.change.reason,
-            entry.change.related and entry.change.related.text,
-            entry.leak,
-            entry.change.unavoidable,
-            entry.change.lift_before,
-            entry.change.lift_after,
-        )
-        for section in sections(evaluation)
-        for entry in section.entries
-    ]
-    return _frame(rows, CHANGE_TYPES)
-
-
-def _frame(rows: Sequence[tuple[object, ...]], types: Mapping[str, type]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=list(types)).astype(dict(types))
+def _frame(rows: Sequence[object], columns: Columns) -> pd.DataFrame:
+    cells = [[cell(row) for _, cell in columns.values()] for row in rows]
+    return pd.DataFrame(cells, columns=list(columns)).astype(
+        {name: kind for name, (kind, _) in columns.items()}
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rulehide.base.atomic import atomic_path
+from rulehide.base.atomic import write_bytes
 from rulehide.base.version import __version__
 from rulehide.release.hints import table_hints
 from rulehide.reports.changes import confidence, hiding_threshold, sections
@@ -31,8 +31,7 @@ def write_report(
     `command` is shown as the way to reproduce it; the default is Python that states the problem.
     """
     page = report_html(outcome, command=command, release_bins=release_bins)
-    with atomic_path(Path(path)) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
+    write_bytes(path, page.encode(errors="backslashreplace"))
 
 
 def report_html(

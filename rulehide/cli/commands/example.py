@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.resources import files
 from pathlib import Path
 
+from rulehide.base.atomic import write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.cli.output import Exit, print_json, say
@@ -21,7 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.base.atomic import atomic_path
 
     example = "shop" if args.shop else "staff"
     table, instance = args.folder / f"{example}.csv", args.folder / f"{example}.toml"
@@ -30,8 +30,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
             raise InputError(f"{path} already exists, and was left as it is. Choose another folder.")
     args.folder.mkdir(parents=True, exist_ok=True)
     for path in (table, instance):
-        with atomic_path(path) as temporary:
-            temporary.write_bytes((files("rulehide.cli") / "example" / path.name).read_bytes())
+        write_bytes(path, (files("rulehide.cli") / "example" / path.name).read_bytes())
     if args.json:
         print_json({"instance": str(instance), "table": str(table)})
         return Exit.SUCCESS

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rulehide.base.atomic import write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.cli.loading import check_outputs, reading
@@ -37,7 +38,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
-    from rulehide.base.atomic import atomic_path
     from rulehide.files.starter import starter_instance, transactions_instance
     from rulehide.release.hints import hidden_column_hints, table_hints
 
@@ -56,8 +56,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
         else:
             text = transactions_instance(settings.table(), settings.table_path, path)
             warnings, found = table_hints(settings.table()), _described(settings.table())
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_bytes(path, text.encode())
     for warning in warnings:
         warn(warning)
     if args.json:
