@@ -70,29 +70,6 @@ class Table(Data):
     def with_distinct(self, parents: Ints) -> Self:
         return replace(self, distinct=np.asfortranarray(self.distinct[parents]), labels=self.labels[parents])
 
-    def exact_rule(self, rule: object) -> Rule | None:
-        """The rule, if it is written exactly as this table would write it. That needs no parser."""
-        if isinstance(rule, str) and self._has_no_signs_in_words:
-            left, _, right = rule.partition(" -> ")
-            *conditions, target = (pair.partition("=")[::2] for pair in (*left.split(" & "), right))
-            split = Rule(tuple(conditions), *target)
-            rule = split if split.text == rule else None
-        if not isinstance(rule, Rule):
-            return None
-        try:
-            columns = [self.column_index[name] for name, _ in rule.conditions]
-            is_rule = 0 < len(set(columns)) == len(columns) and max(columns) < len(self.attributes)
-            return rule if is_rule and self.name(self.code(rule)) == rule else None
-        except KeyError:
-            return None
-
-    @cached_property
-    def _has_no_signs_in_words(self) -> bool:
-        """Then a rule's text can be split in only one way."""
-        names = " ".join(self.sheet.names)
-        words = " ".join([names, *(" ".join(column.values) for column in self.columns)])
-        return "=" not in names and "&" not in words and "->" not in words
-
     def head(self, label: int) -> tuple[int]:
         """The head of the rules of a class."""
         return (self.first_items[len(self.attributes)] + label,)

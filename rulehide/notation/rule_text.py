@@ -23,8 +23,18 @@ class _ClassConditions(Conditions):
     def __init__(self, table: Table) -> None:
         known = {column.name: column.values for column in table.used_columns}
         super().__init__(table.sheet.names, cache(lambda name: Words(known.get(name, ()), typed=True)))
+        words = " ".join(" ".join(own) for own in (table.sheet.names, *known.values()))
+        self._has_plain_words = "&" not in words and "->" not in words and "=" not in "".join(self.names)
         # The table itself is not kept, since it is the weak key of this object.
         self._target, self._encoding, self._index = table.classes.name, table.encoding, table.sheet.row_labels
+
+    def split(self, text: str) -> Rule | None:
+        """A rule in rulehide's own spelling needs no parser, unless the table's words hold its signs."""
+        left, _, right = text.partition(" -> ")
+        *conditions, head = (item.partition("=")[::2] for item in (*left.split(" & "), right))
+        rule = Rule(tuple(conditions), *head)
+        is_known = all(value in self.values(name) for name, value in (*conditions, head))
+        return rule if self._has_plain_words and is_known and rule.text == text else None
 
     def find(self, span: Span, is_exact: bool) -> Iterator[Match[Condition]]:
         yield from super().find(span, is_exact)
@@ -84,8 +94,9 @@ def resolve_rule(rule: str | Pattern, table: Table) -> Rule:
     with naming("Rule", rule):
         if isinstance(rule, str) and not ARROW.search(rule):
             raise InputError(f"it has no arrow. {RULE_SHAPE} (in a shell, between quotes).")
+        own = lexicon.split(rule) if isinstance(rule, str) else None
         sides = sides_of(
-            rule, lexicon, 2, f"it is an itemset, and those need --patterns itemsets. {RULE_SHAPE}"
+            own or rule, lexicon, 2, f"it is an itemset, and those need --patterns itemsets. {RULE_SHAPE}"
         )
         if fault := lexicon.fault(sides):
             raise InputError(fault)

@@ -350,7 +350,7 @@ class Problem:
     def _resolved(self, rules: Sequence[Any]) -> tuple[Pattern, ...]:
         table = self.table
         if isinstance(table, Table):
-            return tuple(dict.fromkeys(table.exact_rule(rule) or resolve_rule(rule, table) for rule in rules))
+            return tuple(dict.fromkeys(resolve_rule(rule, table) for rule in rules))
         family: Any = self.patterns
         return tuple(dict.fromkeys(resolve_pattern(rule, table.item_names, family) for rule in rules))
 

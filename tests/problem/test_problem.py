@@ -151,7 +151,7 @@ def test_rules_read_without_the_parser_are_those_that_it_reads():
     for seed in range(40):
         problem = random_problem(seed)
         for rule in problem.sensitive:
-            assert problem.table.exact_rule(rule.text) == resolve_rule(rule.text, problem.table) == rule
+            assert resolve_rule(rule.text, problem.table) == resolve_rule(f"1. {rule}", problem.table) == rule
     frame = pd.DataFrame({"a": ["1", "1 & b=2"], "b": ["2", "2"], "c": ["x", "x"]})
     with pytest.raises(InputError, match="more than one way"):
         Problem(frame, sensitive="a=1 & b=2 -> c=x", **THRESHOLDS)
