@@ -79,10 +79,7 @@ class Result(_Verdict, _Tabular, records.Result):
     """The outcome of a search. With no answer, the properties that describe one are None."""
 
     evaluation: Evaluation | None
-
-    @property
-    def checks(self) -> list[Check] | None:
-        return self.evaluation.checks if self.evaluation else None
+    checks = records.OfAnswer[list[Check]]()
 
     @property
     def warnings(self) -> list[str]:

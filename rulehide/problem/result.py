@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ from rulehide.problem.records import (
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +155,16 @@ class Evaluation:
         return released_form(self.problem.table, self.kept_positions, self.removed_pairs)
 
 
+class OfAnswer(Generic[Value]):
+    """A property of a result: that of the same name of its evaluation, or None if it has no answer."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: Result | None, owner: type) -> Value | None:
+        return getattr(result.evaluation, self._name) if result and result.evaluation else None
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """The outcome of a search. With no answer, the properties that describe one are None."""
@@ -187,61 +199,23 @@ class Result:
     why_no_advice: str = field(default="", repr=False)
     is_frontier_point: bool = field(default=False, repr=False)
 
-    @property
-    def cost(self) -> int | float | None:
-        return self.evaluation.cost if self.evaluation else None
+    cost = OfAnswer[int | float]()
+    removed_rows = OfAnswer[list[int]]()
+    removed_index = OfAnswer["pd.Index"]()
+    removed_items = OfAnswer[list[dict[str, Any]]]()
+    lost = OfAnswer[list[RuleChange]]()
+    ghost = OfAnswer[list[RuleChange]]()
+    hidden = OfAnswer[list[RuleChange]]()
+    disclosed = OfAnswer[list[RuleChange]]()
+    proxies = OfAnswer[list[Proxy]]()
+    drift = OfAnswer[Drift]()
+    worst_group = OfAnswer[GroupChange]()
+    metrics = OfAnswer[Mapping[str, float]]()
+    released = OfAnswer[Any]()
 
     @property
     def cost_bound(self) -> int | float | None:
         return None if self.exact_bound is None else plain(self.exact_bound)
-
-    @property
-    def removed_rows(self) -> list[int] | None:
-        return self.evaluation.removed_rows if self.evaluation else None
-
-    @property
-    def removed_index(self) -> pd.Index | None:
-        return self.evaluation.removed_index if self.evaluation else None
-
-    @property
-    def removed_items(self) -> list[dict[str, Any]] | None:
-        return self.evaluation.removed_items if self.evaluation else None
-
-    @property
-    def lost(self) -> list[RuleChange] | None:
-        return self.evaluation.lost if self.evaluation else None
-
-    @property
-    def ghost(self) -> list[RuleChange] | None:
-        return self.evaluation.ghost if self.evaluation else None
-
-    @property
-    def hidden(self) -> list[RuleChange] | None:
-        return self.evaluation.hidden if self.evaluation else None
-
-    @property
-    def disclosed(self) -> list[RuleChange] | None:
-        return self.evaluation.disclosed if self.evaluation else None
-
-    @property
-    def proxies(self) -> list[Proxy] | None:
-        return self.evaluation.proxies if self.evaluation else None
-
-    @property
-    def drift(self) -> Drift | None:
-        return self.evaluation.drift if self.evaluation else None
-
-    @property
-    def worst_group(self) -> GroupChange | None:
-        return self.evaluation.worst_group if self.evaluation else None
-
-    @property
-    def metrics(self) -> Mapping[str, float] | None:
-        return self.evaluation.metrics if self.evaluation else None
-
-    @property
-    def released(self) -> Any:
-        return self.evaluation.released if self.evaluation else None
 
     @property
     def fewest_rows_proved(self) -> bool:
