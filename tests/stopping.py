@@ -8,18 +8,15 @@ import pytest
 from rulehide.base.deadline import Deadline
 from rulehide.compiling import MODULES
 from rulehide.compiling.loading import wait_until_compiled
+from rulehide.search.parameters import PARAMETERS
 
 
 @pytest.fixture
 def patient(monkeypatch):
     """The kernels are compiled, and work that may finish after a stop has all the time that it needs."""
     assert all(wait_until_compiled(import_module(name), Deadline()) for name in MODULES)
-    for name in (
-        "search.session.SECONDS_TO_VERIFY_LATE",
-        "search.session.SECONDS_TO_TIDY_LATE",
-        "goals.certifying.SECONDS_TO_CHECK_LATE",
-    ):
-        monkeypatch.setattr(f"rulehide.{name}", 600)
+    for name in ("seconds_to_verify_late", "seconds_to_tidy_late", "seconds_to_check_late"):
+        monkeypatch.setattr(PARAMETERS, name, 600)
 
 
 class Countdown(Deadline):

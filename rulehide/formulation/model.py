@@ -121,14 +121,15 @@ class Model:
             return cost
         return cost + self.price_of_showing * shown if cost <= self.allowance else None
 
-    def allows(self, terms: Iterable[int], beside: Iterable[int] = ()) -> bool:
-        """Whether the allowance covers the lost patterns and ghosts among all of these."""
+    def weight_of(self, terms: Iterable[int]) -> int:
+        return sum(self.weights[term] for term in terms)
+
+    def allows(self, terms: Iterable[int]) -> bool:
+        """Whether the allowance covers the lost patterns and ghosts among these terms and all they entail."""
         if self.allowance is None:
             return True
-        paid = (
-            term for term in self.entailed([*terms, *beside]) if self.term_rules[term] not in self.showing
-        )
-        return sum(self.weights[term] for term in paid) <= self.allowance
+        paid = (term for term in self.entailed(terms) if self.term_rules[term] not in self.showing)
+        return self.weight_of(paid) <= self.allowance
 
     def affordable(self, terms: frozenset[int]) -> frozenset[int]:
         """Without those that are over the allowance by themselves."""

@@ -16,15 +16,9 @@ from rulehide.search.cores.hitting_proof import Conclusion, HittingProof
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.cores.proof_log import ProofLog, StoredProof, certificate_text, packed
 from rulehide.search.incumbents import PrivateBounds
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
-
-SECONDS_PER_LITERAL = 3e-6
-"""About how long it takes to write and check the log."""
-LEAST_SHARE_TO_WRITE, MOST_SHARE_TO_WRITE = 0.05, 0.3
-MOST_SECONDS_TO_CONCLUDE = 10.0
-SHARE_FOR_ANOTHER_SOLVER = 0.5
-SECONDS_TO_CHECK_LATE = 1.0
 
 OUT_OF_TIME = "The time limit passed before the rest was proved."
 INTERRUPTED = "The search was interrupted."
@@ -43,7 +37,7 @@ class Certifier:
     def leaving_time(self, deadline: Deadline) -> Deadline:
         """Ends early enough for the proof to be written and checked."""
         if self._search is None:
-            return deadline.within(deadline.remaining * SHARE_FOR_ANOTHER_SOLVER)
+            return deadline.within(deadline.remaining * PARAMETERS.share_before_certifying)
         return Until(lambda: self._session.deadline.remaining < self._reserve(), deadline)
 
     def run(self) -> CertifiedBound | None:
@@ -79,21 +73,23 @@ class Certifier:
     def _reserve(self) -> float:
         if self._search is None or math.isinf(self._seconds):
             return 0
-        to_conclude = min(MOST_SECONDS_TO_CONCLUDE, LEAST_SHARE_TO_WRITE * self._seconds)
+        to_conclude = min(
+            PARAMETERS.most_seconds_to_conclude, PARAMETERS.least_share_to_certify * self._seconds
+        )
         return min(
-            MOST_SHARE_TO_WRITE * self._seconds,
-            to_conclude + SECONDS_PER_LITERAL * self._search.logged_literals,
+            PARAMETERS.most_share_to_certify * self._seconds,
+            to_conclude + PARAMETERS.seconds_per_logged_literal * self._search.logged_literals,
         )
 
     def _write(self, search: CoreMethod, bound: float, cost: float, was_stopped: bool) -> CertifiedBound:
         session = self._session
-        problem, grace = session.problem, Grace(session.deadline, SECONDS_TO_CHECK_LATE)
-        log = ProofLog(session.model, search.oracle if search.has_log else None, stored := self._stored)
+        problem, grace = session.problem, Grace(session.deadline, PARAMETERS.seconds_to_check_late)
+        log = ProofLog(session.model, search.oracle, stored := self._stored)
         found = search.clause_of.copy()
         logged = (at for core, at in found.items() if core.budget == problem.budget and at is not None)
         cores = [*(stored.cores if stored else ()), *log.derive(logged, grace)]
         proved = [core for core in cores if core is not None]
-        concluding = session.deadline.within(session.deadline.remaining / 2)
+        concluding = session.deadline.within(session.deadline.remaining * PARAMETERS.share_to_conclude)
         conclusions = _conclusions(log, proved, bound, concluding)
         may_be_feasible = all(map(log.clause, proved))
         if stored and may_be_feasible:

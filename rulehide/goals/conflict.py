@@ -20,14 +20,12 @@ from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Remedy
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.subsets import minimal_conflict
 
 MAX_SEPARATE_ROWS = 100
 """More rows than this that must stay count as one requirement."""
-SHARE_PER_TRIAL = 0.2
-"""Of the time that is left, so that one hard question does not keep the others from being asked."""
-SHARE_FOR_CONFLICT = 0.4
 DRIFT_STEP = Fraction(1, 10**5)
 """Bisection narrows a drift to this, and then asks for anything below the best release's."""
 
@@ -78,7 +76,7 @@ class ConflictSearch:
             """Easing a setting that is not in the conflict would leave the conflict as it is."""
             return [name for name in remedies if any(r.setting == name for r in self.conflict)]
 
-        self._shrink(deadline.within(deadline.remaining * SHARE_FOR_CONFLICT))
+        self._shrink(deadline.within(deadline.remaining * PARAMETERS.share_for_conflict))
         for left, name in zip(range(len(to_blame()), 0, -1), to_blame(), strict=True):
             # An eased problem may be past a limit on size, and then what is known stands.
             with suppress(Stopped, InputError):
@@ -155,7 +153,7 @@ class ConflictSearch:
         # Two releases' drifts are equal, or further apart than this.
         hair = Fraction(1, 2 * self._problem.table.rows**3)
         undecided: list[Fraction] = []
-        trial, time_for_it = Fraction(1), deadline.within(deadline.remaining / 2)
+        trial, time_for_it = Fraction(1), deadline.within(deadline.remaining * PARAMETERS.share_for_any_drift)
         self.remedies["max_drift"] = Remedy("max_drift", refuted, None)
         while True:
             session, units = self._session(self._problem, {"max_drift": trial}, self._max_cost, deadline)
@@ -194,7 +192,7 @@ def _no_requirement(problem: Problem) -> dict[str, Any]:
 
 
 def _for_one_trial(deadline: Deadline) -> Deadline:
-    return deadline.within(deadline.remaining * SHARE_PER_TRIAL)
+    return deadline.within(deadline.remaining * PARAMETERS.share_per_decision)
 
 
 def _next_drift(refuted: Fraction, top: Fraction, undecided: list[Fraction]) -> Fraction:

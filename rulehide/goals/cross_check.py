@@ -14,7 +14,7 @@ from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
-from rulehide.search.cores.method import CoreMethod
+from rulehide.search.cores.method import CORE_SEARCH, CoreMethod
 from rulehide.search.hitting_sets import payment_program
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
@@ -22,7 +22,6 @@ from rulehide.search.programs import ProgramMethod
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 
-CORE_SEARCH = "cores"
 SECOND_SOLVERS = (EXACT_BACKEND, "highs", CORE_SEARCH)
 
 

@@ -5,35 +5,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rulehide.base.deadline import Deadline
-from rulehide.goals.results import (
-    MAX_SHARE_TO_VERIFY,
-    result_of,
-    stop_reason_of,
-    verify_extras,
-)
+from rulehide.goals.results import result_of, stop_reason_of, verify_extras
 from rulehide.problem.result import Frontier
 from rulehide.search.incumbents import Answer
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
-
-POINTS_TO_VERIFY = 20
-"""A frontier leaves time to verify this many points."""
-SHARE_PER_POINT = 0.7
-SHARE_PER_OPEN_POINT = 0.3
-"""Once one point of a frontier has run out of time, the rest is spread over smaller budgets."""
 
 
 def find_frontier(session: Session) -> Frontier:
     """At the time limit, the best points found, each verified."""
     incumbents, deadline = session.incumbents, session.deadline
     session.start()
-    most_reserved = deadline.remaining * MAX_SHARE_TO_VERIFY
+    most_reserved = deadline.remaining * PARAMETERS.most_share_to_verify
     session.best_verified(session.problem.budget)
     searching = Until(
-        lambda: deadline.remaining < min(most_reserved, POINTS_TO_VERIFY * session.seconds_to_verify),
+        lambda: (
+            deadline.remaining < min(most_reserved, PARAMETERS.points_to_verify * session.seconds_to_verify)
+        ),
         deadline,
     )
-    if session.mined and not _walk_frontier(session, searching, SHARE_PER_POINT) and not searching.passed:
+    if (
+        session.mined
+        and not _walk_frontier(session, searching, PARAMETERS.share_per_point)
+        and not searching.passed
+    ):
         _walk_frontier(session, searching, 1)
     session.best_verified(session.problem.budget)
     verify_extras(session, _spread(incumbents.answers))
@@ -73,7 +69,7 @@ def _walk_frontier(session: Session, deadline: Deadline, share: float) -> bool:
                 session.verify(point)
         elif step.passed:
             budget = min(point.rows - 1, (point.rows + incumbents.answers[-1].rows) // 2)
-            share, none_passed_over = SHARE_PER_OPEN_POINT, False
+            share, none_passed_over = PARAMETERS.share_per_open_point, False
         else:
             break
     return none_passed_over

@@ -20,11 +20,9 @@ from rulehide.goals.results import (
 )
 from rulehide.goals.trade_off import TradeOff, smaller_releases_of
 from rulehide.problem.result import ClaimVerdict, Result
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
-
-SHARE_PER_BUDGET = 0.4
-"""Of the time left, for a first answer under a default budget, before a larger one is tried."""
 
 
 def find_optimum(
@@ -56,7 +54,7 @@ def find_optimum(
         certifier = Certifier(session, certificate, stored)
         costing = certifier.leaving_time(costing)
     if may_give_up:
-        patience = session.deadline.within(session.deadline.remaining * SHARE_PER_BUDGET)
+        patience = session.deadline.within(session.deadline.remaining * PARAMETERS.share_per_budget)
         costing = Until(lambda: patience.passed and not incumbents.answers, costing)
     session.least_cost(budget, costing)
     is_refuted = incumbents.bound(budget) == math.inf

@@ -16,21 +16,12 @@ from rulehide.problem.records import Status, StopReason
 from rulehide.problem.result import Result
 from rulehide.search.incumbents import Answer
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 
-SHARE_BEFORE_CROSS_CHECK = 0.6
-SHARE_TO_EXPLAIN = 0.25
-SECONDS_TO_EXPLAIN = 5.0
-"""A conflict and its remedies get that share of the time left, or this long if that is more."""
-
 LARGE_REMOVAL = Fraction(1, 4)
 SMALLER_RELEASES = 3
-MAX_SHARE_TO_VERIFY = 0.2
-SECONDS_TO_DRAW, VERIFICATIONS_TO_DRAW = 1.0, 10
-"""A typical answer takes some walks, and each is mined."""
-SECONDS_TO_VERIFY_EXTRAS = 0.25
-"""How long after the limit answers beside the best may still be verified."""
 
 PACKAGES = {
     "auto": ("highspy", "python-sat", "ortools"),
@@ -41,7 +32,7 @@ PACKAGES = {
 
 
 def before_cross_check(deadline: Deadline) -> Deadline:
-    return deadline.within(deadline.remaining * SHARE_BEFORE_CROSS_CHECK)
+    return deadline.within(deadline.remaining * PARAMETERS.share_before_cross_check)
 
 
 def checked(result: Result, checks: CrossCheckRecord | None, subject: str) -> Result:
@@ -58,14 +49,18 @@ def is_large(session: Session, answer: Answer) -> bool:
 def leaving_time_to_verify(session: Session, draws: bool = False) -> Deadline:
     """Ends early enough to verify the answer and any smaller releases, and if it `draws`, a typical one."""
     deadline = session.deadline
-    most = deadline.remaining * MAX_SHARE_TO_VERIFY
+    most = deadline.remaining * PARAMETERS.most_share_to_verify
 
     def due() -> bool:
         answers = session.incumbents.answers
         has_smaller = len(answers) > 1 and is_large(session, answers[0])
-        needed = (1 + SMALLER_RELEASES * has_smaller) * session.seconds_to_verify - SECONDS_TO_VERIFY_EXTRAS
+        needed = (
+            1 + SMALLER_RELEASES * has_smaller
+        ) * session.seconds_to_verify - PARAMETERS.seconds_to_verify_extras
         if draws and answers:
-            needed += SECONDS_TO_DRAW + VERIFICATIONS_TO_DRAW * session.seconds_to_verify
+            needed += (
+                PARAMETERS.seconds_to_draw + PARAMETERS.verifications_to_draw * session.seconds_to_verify
+            )
         return deadline.remaining < min(most, needed)
 
     return Until(due, deadline)
@@ -73,7 +68,10 @@ def leaving_time_to_verify(session: Session, draws: bool = False) -> Deadline:
 
 def verify_extras(session: Session, answers: Iterable[Answer]) -> None:
     for answer in answers:
-        if time.monotonic() + session.seconds_to_verify < session.deadline.end + SECONDS_TO_VERIFY_EXTRAS:
+        if (
+            time.monotonic() + session.seconds_to_verify
+            < session.deadline.end + PARAMETERS.seconds_to_verify_extras
+        ):
             session.verify(answer)
 
 
@@ -84,7 +82,9 @@ def infeasible(session: Session, max_cost: Fraction | None) -> Result:
     search = ConflictSearch(
         session.problem, Options(threads=options.threads, seed=options.seed, without=without), max_cost
     )
-    seconds = max(SECONDS_TO_EXPLAIN, session.deadline.remaining * SHARE_TO_EXPLAIN)
+    seconds = max(
+        PARAMETERS.least_seconds_to_explain, session.deadline.remaining * PARAMETERS.share_to_explain
+    )
     session.run("conflict", [lambda deadline: search.run(deadline.within(seconds))])
     remedies = tuple(search.remedies.values())
     if not search.is_minimal:

@@ -6,19 +6,18 @@ from rulehide.base.deadline import Deadline
 from rulehide.goals.results import SMALLER_RELEASES, is_large, verify_extras
 from rulehide.problem.records import SmallerRelease
 from rulehide.search.incumbents import Answer
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
-
-SHARE_OF_TIME = 0.15
-MOST_SECONDS = 10.0
-BUDGETS = (1 / 4, 1 / 8, 1 / 16)
-"""As shares of the data."""
 
 
 class TradeOff:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._seconds = min(MOST_SECONDS, SHARE_OF_TIME * session.deadline.remaining)
+        self._seconds = min(
+            PARAMETERS.most_seconds_for_smaller_releases,
+            PARAMETERS.share_for_smaller_releases * session.deadline.remaining,
+        )
 
     def leaving_time(self, deadline: Deadline) -> Deadline:
         return Until(lambda: self._session.deadline.remaining < self._seconds and self._is_wanted(), deadline)
@@ -29,7 +28,10 @@ class TradeOff:
         if not self._is_wanted():
             return
         was_cut_short, fewest = session.cut_short, session.incumbents.rows_bound(2**62)
-        budgets = {max(int(share * session.problem.size), fewest + fewest // 4) for share in BUDGETS}
+        budgets = {
+            max(int(share * session.problem.size), fewest + fewest // 4)
+            for share in PARAMETERS.smaller_budgets
+        }
         for left, budget in reversed(list(enumerate(sorted(budgets), start=1))):
             turn = deadline.within(deadline.remaining / left)
             session.least_cost(min(budget, session.problem.budget), turn, phase="trade_off")

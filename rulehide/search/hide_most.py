@@ -8,10 +8,7 @@ from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.model import Model
 from rulehide.search.incumbents import Answer, Goal, Incumbents
 from rulehide.search.local.method import LocalSearch
-
-FIRST_TRIAL_WORK = 3 * 10**7
-WORK_PER_PATTERN = 10**5
-"""Of setting up a trial."""
+from rulehide.search.parameters import PARAMETERS
 
 Chosen = frozenset[CodedPattern]
 
@@ -62,7 +59,7 @@ class ChoosingSearch(LocalSearch):
     """Gives a plain local search one trial after another: of one pattern more, or of a lower cost."""
 
     def __init__(self, model: Model, incumbents: Incumbents, seed: int) -> None:
-        self._spent, self._effort = 0, FIRST_TRIAL_WORK
+        self._spent, self._effort = 0, PARAMETERS.first_trial_work
         super().__init__(model, incumbents, seed)
         self._last: LocalSearch | None = None
         self._hint: tuple[Floats, int, Chosen] | None = None
@@ -117,13 +114,13 @@ class ChoosingSearch(LocalSearch):
         model, best, (budget, max_cost) = self._model, self._best(), self._goal
         price, unpaid = model.price_of_showing, {model.showing[rule] for rule in chosen}
         cores = (model.affordable(core.terms) for core in model.cores[:] if core.budget >= budget)
-        self._spent += WORK_PER_PATTERN
+        self._spent += PARAMETERS.work_per_trial_pattern
         if any(map(unpaid.issuperset, cores)):
             yield True
             return
         trial = Trial(model, self._incumbents, chosen, self._deadline)
         search = self._search_of(trial)
-        self._spent += WORK_PER_PATTERN * len(model.mined)
+        self._spent += PARAMETERS.work_per_trial_pattern * len(model.mined)
         if hint:
             search.suggest(*hint)
         if best:

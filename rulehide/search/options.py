@@ -13,7 +13,6 @@ MAX_SEED = 2**31 - 2
 DEFAULT_MAX_THREADS = 8
 MAX_THREADS = 256
 QUICKEST_START = "nlsa"
-WORK_PER_SECOND = 5 * 10**8
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Options:
     textbook: bool = False
     without: frozenset[str] = frozenset()
     work_limit: float | None = None
-    """In units of WORK_PER_SECOND. The search then runs on one thread, and repeats exactly."""
+    """In units of `Parameters.work_per_second`. The search then runs on one thread, and repeats exactly."""
 
     @classmethod
     def read(

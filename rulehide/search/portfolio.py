@@ -12,10 +12,8 @@ from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Incumbents, Method
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.programs import CoresThenProgram, ProgramMethod
-
-MAX_LOCAL_SEARCHES = 3
-"""Each has a pool of its own in memory, and needs the interpreter's lock between spells."""
 
 
 def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline: Deadline) -> list[Method]:
@@ -50,7 +48,7 @@ def _local_searches(
     model: Model, incumbents: Incumbents, options: Options, threads: int
 ) -> list[LocalSearch]:
     is_alone = options.solver == "local-search"
-    count = min(threads, MAX_LOCAL_SEARCHES) if is_alone or options.uses("local-search") else 0
+    count = min(threads, PARAMETERS.most_local_searches) if is_alone or options.uses("local-search") else 0
     searches = [local_search(model, incumbents, options.seed + at) for at in range(count)]
     for search in searches:
         search.is_alone = is_alone

@@ -23,17 +23,8 @@ from rulehide.search.cores.method import CoreMethod
 from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Goal, Incumbents, PrivateBounds
 from rulehide.search.options import Options
-from rulehide.search.workers import Until, Work
-
-NODES_TO_STAY_NEAR = 200
-SECONDS_TO_COLLECT = 0.3
-"""A solver is stopped this much early, so that its last answer can still be mined."""
-FIRST_TURN_WORK = 2 * 10**9
-WORK_TO_IMPROVE_START = 5 * 10**8
-FIRST_TURN_NODES = 2_000
-"""Turns are measured in work, so that a run repeats. Both double each time that the solver needs more."""
-MOST_TIME_FOR_CORES = 0.5
-"""However slow its steps, the core search leaves the solver this share of the time."""
+from rulehide.search.parameters import PARAMETERS
+from rulehide.search.workers import Work
 
 
 class ProgramMethod:
@@ -54,7 +45,7 @@ class ProgramMethod:
     def _rounds(self, goal: Callable[[], Goal], deadline: Deadline) -> None:
         model, backend, effort = self._model, self._backend, 1
         whole_counts = backend == EXACT_BACKEND or not self._options.uses("relaxed-counts")
-        time_for_cores = deadline.within(deadline.remaining * MOST_TIME_FOR_CORES)
+        time_for_cores = deadline.within(deadline.remaining * PARAMETERS.share_for_cores)
 
         def done() -> bool:
             return goal().is_met(self._incumbents)
@@ -66,8 +57,10 @@ class ProgramMethod:
         while not done():
             max_nodes = None
             if self._core_search and not time_for_cores.passed:
-                if not self._core_search.take_turn(goal(), FIRST_TURN_WORK * effort, time_for_cores):
-                    max_nodes = None if time_for_cores.passed else FIRST_TURN_NODES * effort
+                if not self._core_search.take_turn(
+                    goal(), PARAMETERS.first_turn_work * effort, time_for_cores
+                ):
+                    max_nodes = None if time_for_cores.passed else PARAMETERS.first_turn_nodes * effort
                 if not done():
                     self._bound_by_cuts(goal(), max_nodes, deadline)
                 if done():
@@ -91,7 +84,7 @@ class ProgramMethod:
     def _improve_start(self, goal: Goal, deadline: Deadline) -> None:
         """The core search takes turns with the local search. Without it, the local search has one spell."""
         local = local_search(self._model, self._incumbents, self._options.seed)
-        work = min(WORK_TO_IMPROVE_START, 10**5 * self._model.problem.table.rows)
+        work = min(PARAMETERS.most_start_work, PARAMETERS.start_work_per_row * self._model.problem.table.rows)
         with suppress(Stopped):
             while local.work < work and not goal.is_met(self._incumbents) and local.step(goal, deadline):
                 pass
@@ -119,7 +112,10 @@ class ProgramMethod:
         start = self._incumbents.best(goal.budget)
         if goal.max_cost is not None:
             start = self._incumbents.smallest(goal.max_cost)
-        seconds = max(deadline.remaining - SECONDS_TO_COLLECT, min(deadline.remaining, SECONDS_TO_COLLECT))
+        seconds = max(
+            deadline.remaining - PARAMETERS.seconds_to_collect,
+            min(deadline.remaining, PARAMETERS.seconds_to_collect),
+        )
         run = Run(
             deadline.within(seconds),
             self._options.seed,
@@ -177,7 +173,7 @@ class ProgramMethod:
         if not self._options.textbook:
             near = self._linearised(linear.choices(values), budget, True, deadline)
             near.minimise_rows()
-            run = Run(deadline, self._options.seed, max_nodes=NODES_TO_STAY_NEAR)
+            run = Run(deadline, self._options.seed, max_nodes=PARAMETERS.nodes_to_stay_near)
             if (found := backends.solve(backend, near.program, run).values) is not None:
                 nearer = near.removal(found)
                 self._incumbents.offer(nearer, self._model.assess(nearer, deadline))
@@ -196,27 +192,21 @@ class CoresThenProgram(CoreMethod):
 
     def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
         def goal() -> Goal:
-            return Goal(self._incumbents.smallest(max_cost).rows - 1, max_cost)
+            return Goal(self.incumbents.smallest(max_cost).rows - 1, max_cost)
 
         self._alternate(partial(super().fewest_rows, max_cost), goal, deadline)
 
     def _alternate(self, search: Work, goal: Callable[[], Goal], deadline: Deadline) -> None:
-        program = ProgramMethod(
-            self._model, self._incumbents, replace(self._options, threads=1), EXACT_BACKEND
-        )
+        program = ProgramMethod(self.model, self.incumbents, replace(self._options, threads=1), EXACT_BACKEND)
         effort = 1
-        while not goal().is_met(self._incumbents):
+        while not goal().is_met(self.incumbents):
             with suppress(Stopped):
-                search(self._turn(FIRST_TURN_WORK // 2 * effort, deadline))
+                search(self.schedule.turn(PARAMETERS.hide_most_turn_work * effort, deadline))
                 return
             deadline.check()
             with suppress(ProgramTooLarge):
-                program.take_turn(goal(), FIRST_TURN_NODES // 4 * effort, deadline)
+                program.take_turn(goal(), PARAMETERS.hide_most_turn_nodes * effort, deadline)
             effort *= 2
-
-    def _turn(self, work: int, deadline: Deadline) -> Deadline:
-        limit = self.work + work
-        return Until(lambda: self.work > limit, deadline)
 
 
 class _CoreSearch:
@@ -233,11 +223,10 @@ class _CoreSearch:
             self._private.offer(answer.removal, answer.cost)
         for bound in self._shared.bounds:
             self._private.prove(bound.budget, bound.cost)
-        method, limit = self._method, self._method.work + work
-        turn = Until(lambda: method.work > limit, deadline)
+        turn = self._method.schedule.turn(work, deadline)
         with suppress(Stopped):
             if goal.max_cost is None:
-                method.least_cost(goal.budget, turn)
+                self._method.least_cost(goal.budget, turn)
             else:
-                method.fewest_rows(goal.max_cost, turn)
+                self._method.fewest_rows(goal.max_cost, turn)
         return goal.is_met(self._private)

@@ -24,20 +24,13 @@ from rulehide.search.cores.method import CoreMethod
 from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Answer, Incumbents, Method
 from rulehide.search.local.method import LocalSearch
-from rulehide.search.options import WORK_PER_SECOND, Options
+from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.portfolio import improves_answers, methods_for
 from rulehide.search.starts import prove_plain_bounds, warm_start
 from rulehide.search.typical import typical_answer
 from rulehide.search.workers import Until, Work, run_all
 from rulehide.verifier import Verifier
-
-SECONDS_TO_VERIFY_LATE = 1.0
-SECONDS_TO_TIDY_LATE = 0.4
-SECONDS_TO_DRAW_LATE = 0.6
-SECONDS_TO_HURRY = 3.0
-SECONDS_TO_START = 1.5
-SEARCH_TO_VERIFYING = 15
-"""While a search runs, verifying waits this many times as long as it last took."""
 
 Listener = Callable[[Progress], None]
 
@@ -82,7 +75,7 @@ class Session:
         with self.phase("mine"), suppress(Stopped):
             self.model = Model(problem, deadline, options.threads, allowance)
             self._methods = methods_for(self.model, self.incumbents, options, deadline)
-            self._grace = Grace(deadline, SECONDS_TO_VERIFY_LATE)
+            self._grace = Grace(deadline, PARAMETERS.seconds_to_verify_late)
             self.mined = True
         if not self.mined:
             self.cut_short = True
@@ -168,13 +161,13 @@ class Session:
             local = next((m for m in self._methods if isinstance(m, LocalSearch)), None)
             with suppress(Stopped, TooManyRules):
                 local = local or local_search(self.model, self.incumbents, self.options.seed)
-                local.tidy(answer, Grace(self.deadline, SECONDS_TO_TIDY_LATE))
+                local.tidy(answer, Grace(self.deadline, PARAMETERS.seconds_to_tidy_late))
 
     def typical(self, answer: Answer) -> Answer:
         """A verified answer that is as good, drawn by the seed. Short of time, it is the one given."""
         if self.options.solver not in OWN_SOLVERS or not answer.rows:
             return answer
-        late = Grace(self.deadline, SECONDS_TO_DRAW_LATE)
+        late = Grace(self.deadline, PARAMETERS.seconds_to_draw_late)
         drawn = None
         with self.phase("typical"), suppress(Stopped, TooManyRules):
             drawn = self._drawn(answer, late)
@@ -230,13 +223,13 @@ class Session:
         if "first_answer" not in self.seconds:
             self.seconds["first_answer"] = now - self.started
             self.deadline.bring_forward(self._seconds_to_spare)
-        self._next_verification = now + SEARCH_TO_VERIFYING * (now - began)
+        self._next_verification = now + PARAMETERS.search_per_verifying * (now - began)
 
     def _within_work_limit(self, deadline: Deadline) -> Deadline:
         if self.options.work_limit is None or (search := self.core_search) is None:
             return deadline
-        most = self.options.work_limit * WORK_PER_SECOND
-        return Until(lambda: search.work_with_turns > most, deadline)
+        most = self.options.work_limit * PARAMETERS.work_per_second
+        return Until(lambda: search.schedule.total_work > most, deadline)
 
     def _run_workers(self, work: Sequence[Work], deadline: Deadline, tick: Callable[[], bool]) -> None:
         try:
@@ -273,10 +266,11 @@ class Session:
     def _tick(self, phase: str, done: Callable[[], bool]) -> bool:
         # A verification would hold up the step from the warm starts to the search.
         is_due = (
-            self.deadline.remaining < SECONDS_TO_HURRY or time.monotonic() > self.started + SECONDS_TO_START
+            self.deadline.remaining < PARAMETERS.seconds_to_hurry
+            or time.monotonic() > self.started + PARAMETERS.seconds_to_start
         )
         if (best := self._best()) and not done() and (phase != "warm_start" or is_due):
-            last_chance = self.deadline.remaining < 3 * self.seconds_to_verify
+            last_chance = self.deadline.remaining < PARAMETERS.verifications_to_spare * self.seconds_to_verify
             if time.monotonic() >= self._next_verification or last_chance:
                 self.verify(best)
         self._report(phase)

@@ -14,15 +14,10 @@ from rulehide.heuristics.repair import repaired
 from rulehide.search.hide_most import grow
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import QUICKEST_START, Options
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.portfolio import improves_answers
 
 USUALLY_BEST_FIRST = ("tr-s", "nlsa", "lsa", "tr-a")
-MOST_WORK_UNASKED = 1.5e9
-"""Cells that a baseline may read as one of the `best` starts. It takes a second or two."""
-SHARE_FOR_MORE_STARTS = 0.08
-"""Of the time. Past it, one answer is enough, since the search improves faster than another start would."""
-SHARE_FOR_GROWING = 0.25
-"""Of the time, for a warm start that must choose which patterns to hide."""
 
 
 def prove_plain_bounds(model: Model, incumbents: Incumbents) -> None:
@@ -43,7 +38,7 @@ def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline:
     if names:
         # Trying every start on every choice would take longer than most searches.
         names = names if len(names) == 1 else (QUICKEST_START,)
-        share = 1 if options.solver.removesuffix("-removal") in names else SHARE_FOR_GROWING
+        share = 1 if options.solver.removesuffix("-removal") in names else PARAMETERS.share_for_choosing
         growing = deadline.within(deadline.remaining * share)
         grow(model, incumbents, lambda t: _offer_each(names, t.model, t, options, growing), growing)
 
@@ -51,14 +46,14 @@ def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline:
 def _offer_each(
     names: tuple[str, ...], model: Model, incumbents: Incumbents, options: Options, deadline: Deadline
 ) -> None:
-    ample = deadline.within(deadline.remaining * SHARE_FOR_MORE_STARTS)
+    ample = deadline.within(deadline.remaining * PARAMETERS.share_for_more_starts)
     for name in names:
         if incumbents.has_least_cost(model.problem.budget) or (ample.passed and incumbents.answers):
             break
         rng = np.random.default_rng(options.seed)
         is_asked_for = name in (options.solver.removesuffix("-removal"), options.warm_start)
         if name in BASELINES:
-            most_work = math.inf if is_asked_for else MOST_WORK_UNASKED
+            most_work = math.inf if is_asked_for else PARAMETERS.most_cells_unasked
             removal = baseline_removal(name, model, rng, deadline, most_work)
         else:
             removal = removal_by(name, model, rng, deadline, in_haste=not is_asked_for)

@@ -19,20 +19,10 @@ from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
 from rulehide.search import swap_kernels
 from rulehide.search.incumbents import Answer
+from rulehide.search.parameters import PARAMETERS
 
 _log = logging.getLogger(__name__)
 
-FULL_WALKS = 8
-SHORTER_WALKS = 6
-"""Where ever new ghosts are met, each further walk is a quarter as long, and so strays less."""
-MOST_SWEEPS, FEWEST_SWEEPS = 400, 10
-USUAL_STEPS = 2_000_000
-"""A sweep offers each removed row one swap. A walk has as many sweeps as make these steps."""
-PILOT_SHORTENING = 8
-"""A long walk is first tried so many times shorter, which finds most of the inequalities that it needs."""
-STEPS_UNCOMPILED = 20_000
-STEPS_AT_ONCE = 2**17
-CLAUSES_AT_ONCE = 500
 MAX_SLOTS = 60_000_000
 
 
@@ -54,11 +44,13 @@ def typical_answer(
     if cost is None or cost > answer.cost:
         return None
     removed = int(amounts.sum())
-    steps = min(MOST_SWEEPS * removed, max(USUAL_STEPS, FEWEST_SWEEPS * removed))
-    if steps > STEPS_UNCOMPILED and may_wait:
+    steps = min(
+        PARAMETERS.most_sweeps * removed, max(PARAMETERS.usual_steps, PARAMETERS.fewest_sweeps * removed)
+    )
+    if steps > PARAMETERS.steps_uncompiled and may_wait:
         wait_until_compiled(swap_kernels, deadline)
     if not is_compiled(swap_kernels):
-        steps = min(steps, STEPS_UNCOMPILED)
+        steps = min(steps, PARAMETERS.steps_uncompiled)
     drawn, cost = _walk_until_as_good(model, columns, amounts, cost, steps, rng, deadline)
     removal = columns.removal(drawn)
     return Answer(cost, int(removal.sum()), removal)
@@ -81,7 +73,7 @@ def _walk_until_as_good(
     walker = _Walker(columns, start)
 
     def hold(clauses: Iterable[Alternatives]) -> None:
-        for alternatives in islice(clauses, CLAUSES_AT_ONCE):
+        for alternatives in islice(clauses, PARAMETERS.clauses_per_walk):
             deadline.check()
             safest = max(alternatives, key=lambda way: (slack(way) + 0.5) / max(1, *map(abs, way[1:4])))
             if slack(safest) >= 0:
@@ -112,10 +104,12 @@ def _walk_until_as_good(
         hold(broken_by(drawn))
         return None
 
-    for _ in range(FULL_WALKS if steps >= USUAL_STEPS else 0):
-        if as_good_after(steps // PILOT_SHORTENING):
+    for _ in range(PARAMETERS.full_walks if steps >= PARAMETERS.usual_steps else 0):
+        if as_good_after(steps // PARAMETERS.pilot_shortening):
             break
-    lengths = [steps] * FULL_WALKS + [steps // 4**times for times in range(1, SHORTER_WALKS + 1)]
+    lengths = [steps] * PARAMETERS.full_walks + [
+        steps // 4**times for times in range(1, PARAMETERS.shorter_walks + 1)
+    ]
     for length in lengths:
         if drawn := as_good_after(length):
             return drawn
@@ -183,9 +177,9 @@ class _Walker:
             slack=np.array(list(self._slack.values()), dtype=np.int64),
         )
         swaps.slot_of_row[swaps.row[swaps.chosen]] = swaps.chosen
-        for done in range(0, steps, STEPS_AT_ONCE):
+        for done in range(0, steps, PARAMETERS.steps_between_checks):
             deadline.check()
-            draws = rng.integers(2**62, size=min(STEPS_AT_ONCE, steps - done))
+            draws = rng.integers(2**62, size=min(PARAMETERS.steps_between_checks, steps - done))
             call(swap_kernels.walk, swaps, draws, done % len(swaps.chosen), len(swaps.row).bit_length())
         return np.bincount(swaps.column[swaps.chosen], minlength=len(start))
 

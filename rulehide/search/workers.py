@@ -12,12 +12,7 @@ from weakref import WeakSet
 
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
-
-TICK_SECONDS = 0.1
-SWITCH_SECONDS = 0.0005
-SECONDS_TO_WIND_UP = 0.7
-SECONDS_BEFORE_INSISTING = 3.0
-"""A second Ctrl-C, this long after the first, gives up on ending tidily."""
+from rulehide.search.parameters import PARAMETERS
 
 Work = Callable[[Deadline], object]
 Arguments = ParamSpec("Arguments")
@@ -57,19 +52,18 @@ def run_all(work: Sequence[Work], deadline: Deadline, wake: Event, tick: Callabl
         wake.set()
 
     threads = [Thread(target=guarded, args=(job,), daemon=True) for job in work]
-    # A kernel that returns must win the interpreter's lock back, which by default takes 5 ms.
     interval = sys.getswitchinterval()
-    sys.setswitchinterval(min(interval, SWITCH_SECONDS))
+    sys.setswitchinterval(min(interval, PARAMETERS.seconds_between_switches))
     try:
         for thread in threads:
             thread.start()
         while len(ended) < len(work) and not failures and not stop.passed and not tick():
-            wake.wait(min(TICK_SECONDS, stop.remaining))
+            wake.wait(min(PARAMETERS.seconds_between_ticks, stop.remaining))
             wake.clear()
     finally:
         sys.setswitchinterval(interval)
         stop.interrupt()
-        give_up = time.monotonic() + SECONDS_TO_WIND_UP
+        give_up = time.monotonic() + PARAMETERS.seconds_to_wind_up
         for thread in filter(Thread.is_alive, threads):
             thread.join(max(0, give_up - time.monotonic()))
         _left_behind.update(filter(Thread.is_alive, threads))
@@ -93,7 +87,7 @@ class CtrlC:
                 call(*args, **keywords)
             except KeyboardInterrupt:
                 overdue = time.monotonic() - self._deadline.end
-                if self._deadline.interrupted and overdue > SECONDS_BEFORE_INSISTING:
+                if self._deadline.interrupted and overdue > PARAMETERS.seconds_before_insisting:
                     raise
                 self._pressed = True
                 self._deadline.interrupt()

@@ -115,7 +115,7 @@ def test_the_time_limit_leaves_the_best_answer(run, monkeypatch):
     monkeypatch.setattr(
         "rulehide.base.deadline.time", SimpleNamespace(monotonic=lambda: clock() + sum(skipped))
     )
-    monkeypatch.setattr("rulehide.search.session.SECONDS_TO_VERIFY_LATE", 600)
+    monkeypatch.setattr("rulehide.search.parameters.PARAMETERS.seconds_to_verify_late", 600)
     ran = run(f"solve {HARD} --solver cbc --time-limit 600 --solution out.json")
     assert ran.code == 0
     assert ran.out.startswith("FEASIBLE")

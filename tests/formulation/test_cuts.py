@@ -10,6 +10,7 @@ from rulehide.formulation.model import Model
 from rulehide.search import programs
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from tests.brute import brute_force
 from tests.conftest import ROOT
 from tests.problems import mixed_problem, paper_problem
@@ -24,9 +25,9 @@ def solved(model, backend, options):
     return incumbents
 
 
-@pytest.mark.parametrize("work", [10**3, 10**6, programs.FIRST_TURN_WORK])
+@pytest.mark.parametrize("work", [10**3, 10**6, PARAMETERS.first_turn_work])
 def test_turns_of_any_length_reach_the_optimum(monkeypatch, work):
-    monkeypatch.setattr(programs, "FIRST_TURN_WORK", work)
+    monkeypatch.setattr(PARAMETERS, "first_turn_work", work)
     for seed in range(18):
         problem, backend = mixed_problem(seed), BACKENDS[seed % len(BACKENDS)]
         incumbents = solved(Model(problem, Deadline()), backend, Options())
@@ -51,7 +52,7 @@ def test_a_core_for_a_smaller_budget_is_no_cut():
 
 
 def test_a_run_in_short_turns_repeats(monkeypatch):
-    monkeypatch.setattr(programs, "FIRST_TURN_WORK", 10**6)
+    monkeypatch.setattr(PARAMETERS, "first_turn_work", 10**6)
     problem = rulehide.read_instance(ROOT / "instances/voting/share.toml").replace(support_of="original")
     first, second = (rulehide.solve(problem, solver="cpsat", threads=1, time_limit=None) for _ in range(2))
     assert first.status == "optimal" and first.removed_rows == second.removed_rows

@@ -160,7 +160,7 @@ def test_they_stop_at_the_deadline(solver):
 
 
 def test_bba_gives_up_as_a_start_only_when_it_was_not_asked_for(monkeypatch):
-    monkeypatch.setattr("rulehide.search.starts.MOST_WORK_UNASKED", 0)
+    monkeypatch.setattr("rulehide.search.parameters.PARAMETERS.most_cells_unasked", 0)
     problem = problem_of("ab ab ab", "ab", 2)
     assert baseline_removal("bba", Model(problem, Deadline()), None, Deadline(), most_work=0) is None
     assert len(cuts(problem, "bba")) == len(cuts(problem, "local-search")) == 2

@@ -15,11 +15,12 @@ from rulehide.base.errors import Stopped
 from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
 from rulehide.search.cores import cdcl
-from rulehide.search.cores.method import CoreMethod, Parameters
-from rulehide.search.cores.oracle import Effort, Oracle, Satisfied, Undecided
+from rulehide.search.cores.method import CoreMethod
+from rulehide.search.cores.oracle import Oracle, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS, Effort
 from tests.brute import Definitions
 from tests.problems import KINDS
 from tests.search.seeds import every_kind, seeds
@@ -69,11 +70,12 @@ def test_every_core_and_bound_is_true_at_its_budget(kind):
 def test_a_search_that_is_stopped_anywhere_can_go_on(kind, monkeypatch):
     """With the techniques that only long rules and many cores bring in."""
     monkeypatch.setattr("rulehide.formulation.general_rules.SHORT_RULE", 1)
+    monkeypatch.setattr(PARAMETERS, "many_cores", 1)
     stops = 0
     for seed in seeds(14):
         problem, rng = small_problem(kind, seed), random.Random(seed)
         model, incumbents = Model(problem, Deadline()), Incumbents()
-        search = CoreMethod(model, incumbents, Options(seed=seed), parameters=Parameters(many_cores=1))
+        search = CoreMethod(model, incumbents, Options(seed=seed))
         for attempt in count(1):
             with suppress(Stopped), Countdown(rng.randint(1, attempt)) as deadline:
                 search.least_cost(problem.budget, deadline)
@@ -87,13 +89,13 @@ def test_a_search_that_is_stopped_anywhere_can_go_on(kind, monkeypatch):
 def test_after_a_stop_a_branch_never_takes_the_number_of_an_inequality():
     model = Model(dense_voting().replace(support_of="released"), Deadline())
     oracle = Oracle(model, np.ones(len(model.edit.capacity)), lambda _: None, Deadline())
-    oracle.terms_outside((), Deadline())
+    oracle.read_new_clauses(Deadline())
     model.learn_ghosts(model.possible_ghosts(Deadline())[:5], Deadline())
     with pytest.raises(Stopped), Countdown(3) as deadline:
-        oracle.terms_outside((), deadline)
+        oracle.read_new_clauses(deadline)
     terms = [term for term, rule in enumerate(model.term_rules) if rule in model.mined][::4]
     oracle.decide(terms, model.problem.budget, Effort(5, 10**7, whole_rows=True), Deadline())
-    oracle.terms_outside((), Deadline())
+    oracle.read_new_clauses(Deadline())
     for inequality, literal in oracle._literals.items():
         assert oracle.incidence.rules[oracle.system.forms[literal >> 1, 0]] == inequality.rule
 

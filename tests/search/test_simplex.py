@@ -11,7 +11,8 @@ from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
 from rulehide.search.cores.cdcl import GIVEN
-from rulehide.search.cores.oracle import Effort, Oracle, Refuted, Satisfied
+from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied
+from rulehide.search.parameters import Effort
 from tests.problems import KINDS
 from tests.search.seeds import seeds
 from tests.stopping import patient  # noqa: F401

@@ -15,12 +15,12 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
 from rulehide.checker.certificate import Step
 from rulehide.search.cores.proof_log import ProofLog
+from rulehide.search.parameters import PARAMETERS
 
 SCALES = (1, 2, 12, 120, 2**10, 2**14, 2**20, 2**30)
 TOLERANCE = 1e-6
 CLIQUE_SEEDS = 30
 DEAR = 100
-SHARE_FOR_WHOLE_BOUND = 0.85
 
 Fixed = dict[int, bool]
 """Whether each of some terms is paid, in the order of the branching."""
@@ -118,7 +118,7 @@ class HittingProof:
         proved = min(most, math.ceil(cost * (1 - TOLERANCE / 10) - 10 * TOLERANCE))
         if (step := self._cost_step({}, proved)) is not None:
             yield Conclusion(step, proved)
-        attempt = deadline.within(deadline.remaining * SHARE_FOR_WHOLE_BOUND)
+        attempt = deadline.within(deadline.remaining * PARAMETERS.share_for_whole_bound)
         with suppress(Stopped):
             if proved < most and (step := self._branch_and_bound(most, attempt)) is not None:
                 yield Conclusion(step, most)

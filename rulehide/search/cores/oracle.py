@@ -34,14 +34,11 @@ from rulehide.search.cores.cdcl import (
 )
 from rulehide.search.cores.simplex import FIRST_COLUMN, NOT_LINEAR, SIZE, WORK, Basis, System
 from rulehide.search.incidence import MAX_CELLS, Incidence, grown
+from rulehide.search.parameters import PARAMETERS, Effort
 
 CANDIDATES = 7
 MAX_BASIS = 1_500
 SPLIT_LISTS = 4_099
-WORK_BETWEEN_CHECKS = 2 * 10**7
-SLOWNESS_OF_PYTHON = 300
-WORK_PER_CALL = 30_000
-WORK_PER_LITERAL = 2_000
 
 
 class Form(NamedTuple):
@@ -53,18 +50,6 @@ class Form(NamedTuple):
     per_kept: int = 0
     per_threshold: int = 0
     least: int = 0
-
-
-class Effort(NamedTuple):
-    conflicts: int
-    work: int
-    whole_rows: bool = False
-    choices_at_once: int = 1
-    afresh: bool = False
-    """Start from the whole table, which gives smaller conflicts, and leave the last point as it is."""
-
-    def times(self, factor: int) -> Effort:
-        return self._replace(conflicts=self.conflicts * factor, work=self.work * factor)
 
 
 class ModelTooLarge(ProgramTooLarge):
@@ -153,11 +138,15 @@ class Oracle:
     def logged_literals(self) -> int:
         return int(self.clauses.start[self._trail.state[CLAUSES]])
 
-    def terms_outside(self, paid: Collection[int], deadline: Deadline) -> Ints:
-        """Also reads the clauses that the model has gained."""
+    def read_new_clauses(self, deadline: Deadline) -> None:
+        """Takes in the clauses that the model has gained. A question may name only terms that were read."""
         if new := self._model.clauses[self._clauses_read :]:
             self._read(new, deadline)
             self._clauses_read += len(new)
+
+    def terms_outside(self, paid: Collection[int], deadline: Deadline) -> Ints:
+        """All of the model's terms but these."""
+        self.read_new_clauses(deadline)
         known = self._unpaid > 0
         known[[term for term in paid if term < len(known)]] = False
         return np.flatnonzero(known)
@@ -175,8 +164,9 @@ class Oracle:
             deadline.check()
             self._pause(deadline)
             basis = self._bases[effort.afresh]
-            spell = WORK_BETWEEN_CHECKS // (1 if is_compiled(cdcl) else SLOWNESS_OF_PYTHON)
-            limits = conflict_limit, min(work_limit, basis.state[WORK] + spell)
+            slowness = 1 if is_compiled(cdcl) else PARAMETERS.slowness_of_python
+            end_of_slice = basis.state[WORK] + PARAMETERS.work_between_checks // slowness
+            limits = conflict_limit, min(work_limit, end_of_slice)
             status = call(
                 cdcl.search,
                 self.system,
@@ -238,7 +228,7 @@ class Oracle:
         return np.array([self._literal(self._model.facts.admissible(budget))])
 
     def _assume(self, assumptions: Ints, basis: bool, afresh: bool) -> None:
-        self._python_work += WORK_PER_CALL
+        self._python_work += PARAMETERS.work_per_oracle_call
         call(cdcl.assume, self.system, self.clauses, self._trail, self._bases[basis], assumptions, afresh)
 
     def _refuted(self, clause: int, budget: int) -> Refuted:
@@ -321,7 +311,9 @@ class Oracle:
         sizes = np.array(list(map(len, clauses)), dtype=np.int64)
         call(cdcl.add_clauses, self.system, self.clauses, self._trail, kind, literals, sizes)
         self._new_forms = []
-        self._python_work += WORK_PER_LITERAL * len(literals) + 2 * len(forms) * len(self.system.capacity)
+        self._python_work += PARAMETERS.work_per_literal * len(literals) + 2 * len(forms) * len(
+            self.system.capacity
+        )
 
     def _make_room(self, variables: int, clauses: int, literals: int) -> None:
         """The kernels measure their room by `levels`, `kinds`, `literals` and `evidence`."""

@@ -11,9 +11,8 @@ from rulehide.formulation.clauses import REQUIRED, Clause
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
+from rulehide.search.parameters import PARAMETERS
 from rulehide.search.subsets import minimal_conflict
-
-NODES_TO_SHRINK = 10
 
 
 def solve_in_whole_rows(
@@ -25,7 +24,7 @@ def solve_in_whole_rows(
     except ProgramTooLarge:
         return None
     if outcome.infeasible:
-        brief = replace(run, max_nodes=NODES_TO_SHRINK)
+        brief = replace(run, max_nodes=PARAMETERS.nodes_to_shrink)
         return minimal_conflict(likeliest_first, lambda some: _attempt(model, some, brief)[1].infeasible)
     if outcome.values is None:
         return None

@@ -21,44 +21,11 @@ from rulehide.mining import general_kernels as mining_kernels
 from rulehide.search.incumbents import Answer, Goal, Incumbents
 from rulehide.search.local import kernels
 from rulehide.search.local.moves import Annealing, Descent, Mover
+from rulehide.search.parameters import PARAMETERS, Range
 
 _log = logging.getLogger(__name__)
 
 Episode = Generator[None, None, Answer | None]
-Range = tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Parameters:
-    """Work is counted in units of a nanosecond or two. A pair is a range to draw from, on a log scale."""
-
-    seconds_before_starting: float = 0.1
-    """On a thread of its own. Most problems are solved sooner, and it would only get in the way."""
-    first_episode: int = 2 * 10**7
-    longest_episode: int = 10**9
-    episode_share: float = 0.06
-    """An episode's work grows by this share of all the work before it."""
-    descent_per_row: int = 70_000
-    first_descent: int = 2 * 10**8
-    longest_descent: int = 2 * 10**9
-    temperature: Range = 3.0, 12.0
-    """Divided by the support threshold's count, or by `least_threshold` if that is more."""
-    least_threshold: int = 17
-    impatience: Range = 0.03, 0.35
-    patient_rows: tuple[int, int] = 1_200, 12_000
-    """Impatience grows with the distinct rows between these. Many rows give many ways to mend a rule."""
-    forgetting: Range = 0.004, 0.045
-    first_width: Range = 0.35, 1.5
-    width_from_best: Range = 0.18, 0.5
-    budget_growth: Range = 0.6, 1.5
-    leap: float = 0.7
-    """A better answer is annealed next. Before the first descent, its cost must fall to this share."""
-    elite: int = 6
-    pool_size: int = 6_000
-    """The pool forgets its ghosts once it has this many, and three times the general rules."""
-    patience_per_pair: int = 10**5
-    most_patience: int = 3 * 10**10
-    """Alone, it gives up after so much work for each pair of distinct rows with no better answer."""
 
 
 class Start(Enum):
@@ -80,16 +47,11 @@ class Record:
     """How near its recent answers came to the best, from 0 to 1."""
 
 
-DEFAULTS = Parameters()
-
-
 class LocalSearch:
     """A `Method` that proves nothing. It works in steps, so that it can also take turns on one thread."""
 
-    def __init__(
-        self, model: Model, incumbents: Incumbents, seed: int, parameters: Parameters = DEFAULTS
-    ) -> None:
-        self._model, self._incumbents, self._parameters = model, incumbents, parameters
+    def __init__(self, model: Model, incumbents: Incumbents, seed: int) -> None:
+        self._model, self._incumbents = model, incumbents
         self._rng = np.random.default_rng(seed)
         self.is_alone = False
         """Whether no other method will end the search."""
@@ -105,7 +67,7 @@ class LocalSearch:
 
     def sibling(self, seed: int) -> LocalSearch:
         """A search for another thread, which starts with the ghosts that this one has met by then."""
-        younger = LocalSearch(self._model, self._incumbents, seed, self._parameters)
+        younger = LocalSearch(self._model, self._incumbents, seed)
         younger._elder = self
         return younger
 
@@ -120,11 +82,11 @@ class LocalSearch:
         self.pursue(Goal(self._model.problem.budget, max_cost), deadline)
 
     def pursue(self, goal: Goal, deadline: Deadline) -> None:
-        parameters, patterns = self._parameters, len(self._model.edit.capacity)
-        pause = deadline.within(0 if self.is_alone or self._mover else parameters.seconds_before_starting)
+        patterns = len(self._model.edit.capacity)
+        pause = deadline.within(0 if self.is_alone or self._mover else PARAMETERS.seconds_before_local_search)
         while not pause.passed:
             time.sleep(0.002)
-        patience = min(parameters.most_patience, parameters.patience_per_pair * (patterns + 5) ** 2)
+        patience = min(PARAMETERS.most_stall_work, PARAMETERS.stall_work_per_pair * (patterns + 5) ** 2)
         best, improved_at = None, self.work
         try:
             while not goal.is_met(self._incumbents) and self.step(goal, deadline):
@@ -183,7 +145,7 @@ class LocalSearch:
 
     def _run(self, mover: Mover) -> Iterator[None]:
         while True:
-            if len(mover.pool) > len(self._model.mined) * 3 + self._parameters.pool_size:
+            if len(mover.pool) > len(self._model.mined) * 3 + PARAMETERS.pool_size:
                 mover.forget_ghosts()
             if before := self._best():
                 self.tidy(before, mover.deadline, self._goal.max_cost or 0)
@@ -206,14 +168,14 @@ class LocalSearch:
         rivals = [old for old in self._elite if abs(old.rows - found.rows) <= 0.01 * found.rows]
         others = [old for old in self._elite if old not in rivals]
         elite = sorted([min([found, *rivals], key=self._rank), *others], key=self._rank)
-        self._elite = elite[: self._parameters.elite]
+        self._elite = elite[: PARAMETERS.elite_size]
 
     def _next_start(self, mover: Mover) -> Start:
         """The one that will have had least work for its promise. The quickest gains are taken first."""
         best, descents = self._best(), self._records[Start.DESCENT].episodes
         if best and not descents and self._goal.max_cost is None and not mover.is_near_the_bound(best.cost):
             return Start.DESCENT
-        leap = 1 if descents else self._parameters.leap
+        leap = 1 if descents else PARAMETERS.gain_to_anneal
         if best and best.cost < leap * self._annealed_cost < math.inf:
             return Start.BEST
         possible = {
@@ -236,12 +198,12 @@ class LocalSearch:
         return min((start for start in possible if possible[start]), key=claim)
 
     def _episode_work(self, mover: Mover) -> int:
-        parameters, spent = self._parameters, mover.work - self._work_before_goal
+        spent = mover.work - self._work_before_goal
         first = min(
-            parameters.first_episode, 2 * parameters.patience_per_pair * len(self._model.edit.capacity)
+            PARAMETERS.first_episode, 2 * PARAMETERS.stall_work_per_pair * len(self._model.edit.capacity)
         )
         return int(
-            min(parameters.longest_episode, first + 3 * mover.mining_work + parameters.episode_share * spent)
+            min(PARAMETERS.longest_episode, first + 3 * mover.mining_work + PARAMETERS.episode_growth * spent)
         )
 
     def _episode(self, start: Start, mover: Mover) -> Episode:
@@ -264,29 +226,29 @@ class LocalSearch:
         return mover.anneal(0 * self._model.edit.capacity if removal is None else removal, hot)
 
     def _descend(self, mover: Mover, plan: Annealing) -> Episode:
-        parameters, best, earlier = self._parameters, self._best(), self._records[Start.DESCENT].episodes
+        best, earlier = self._best(), self._records[Start.DESCENT].episodes
         point, budget = np.zeros(len(self._model.edit.capacity)), self._some_budget(plan.budget)
-        usual = min(parameters.longest_descent, parameters.descent_per_row * (len(point) + len(mover.pool)))
+        usual = min(PARAMETERS.longest_descent, PARAMETERS.descent_per_row * (len(point) + len(mover.pool)))
         # The first ones mostly meet ghosts, and a short run needs their answers soon.
-        work, width = int(usual * (self._drawn((0.6, 1.6)) if earlier else 0.35)), parameters.first_width
-        work = min(work, parameters.first_descent * 4**earlier)
+        work, width = int(usual * (self._drawn((0.6, 1.6)) if earlier else 0.35)), PARAMETERS.first_width
+        work = min(work, PARAMETERS.first_descent * 4**earlier)
         if best and earlier > 1 and self._rng.random() < 0.3:
-            point, width = best.removal.astype(float), parameters.width_from_best
+            point, width = best.removal.astype(float), PARAMETERS.width_from_best
             budget = min(plan.budget, max(budget, best.rows))
         removal = yield from mover.descend(point, Descent(budget, work, first_width=self._drawn(width)))
         return (yield from mover.anneal(removal, _cooler(replace(plan, work=max(plan.work, work // 2)))))
 
     def _plan(self, mover: Mover) -> Annealing:
         """No one setting suits all tables, so each episode draws its own."""
-        (budget, max_cost), parameters = self._goal, self._parameters
-        temperature = self._drawn(parameters.temperature) / max(parameters.least_threshold, mover.threshold)
-        patterns, (few, many) = len(self._model.edit.capacity), parameters.patient_rows
+        budget, max_cost = self._goal
+        temperature = self._drawn(PARAMETERS.temperature) / max(PARAMETERS.least_threshold, mover.threshold)
+        patterns, (few, many) = len(self._model.edit.capacity), PARAMETERS.urgency_rows
         plan = Annealing(
             budget,
             self._episode_work(mover),
             temperature,
-            impatience=self._drawn(parameters.impatience) * min(max(patterns, few), many) / few,
-            forgetting=self._drawn(parameters.forgetting),
+            impatience=self._drawn(PARAMETERS.urgency_gain) * min(max(patterns, few), many) / few,
+            forgetting=self._drawn(PARAMETERS.urgency_decay),
         )
         if max_cost is None:
             return plan
@@ -298,7 +260,7 @@ class LocalSearch:
         problem, best = self._model.problem, self._best()
         least = max(1, self._model.slack_bounds(problem.budget).fewest_removed)
         reach = max(0.25 * problem.table.rows, 2 * least, 1.3 * best.rows if best else most)
-        return min(most, int(max(1.2 * least, reach * self._drawn(self._parameters.budget_growth))))
+        return min(most, int(max(1.2 * least, reach * self._drawn(PARAMETERS.budget_growth))))
 
     def _drawn(self, limits: Range) -> float:
         return math.exp(self._rng.uniform(math.log(limits[0]), math.log(limits[1])))

@@ -15,15 +15,9 @@ from rulehide.search.incumbents import Answer, Incumbents
 from rulehide.search.local import kernels
 from rulehide.search.local.kernels import BEST_COST, COST, WORK, Heat, Landscape, Pace, Slope, Standing
 from rulehide.search.local.pool import Pool, similarity_orders, standing_in
+from rulehide.search.parameters import PARAMETERS
 
 JOURNAL_LENGTH = 200_000
-MOST_WORK_AT_ONCE = 5 * 10**7
-LEAST_SPELL = 10**6
-SPELLS = 30
-MINING_GAPS = 3.0, 15.0
-"""The work between two minings, over the work of one. It widens while they meet no new ghost."""
-RESTORING_TRIES = 2
-FEW_RULES = 10
 
 
 @dataclass(frozen=True)
@@ -86,11 +80,14 @@ class Mover:
         self._unit = float(median([*filter(None, map(model.weight, model.mined))] or [1]))
         self._exponentials = rng.exponential(size=4_096)
         self._journal = np.empty((JOURNAL_LENGTH, 2), dtype=np.int64)
-        self._mining_gap, self._last_mined = MINING_GAPS[0], model.edit.capacity
+        self._mining_gap, self._last_mined = PARAMETERS.mining_gap[0], model.edit.capacity
         self.mining_work = model.mined_after(0 * model.edit.capacity, deadline).work
 
     def is_near_the_bound(self, cost: float) -> bool:
-        return cost <= self._incumbents.bound(self._model.problem.budget) + FEW_RULES * self._unit
+        return (
+            cost
+            <= self._incumbents.bound(self._model.problem.budget) + PARAMETERS.near_the_bound * self._unit
+        )
 
     def forget_ghosts(self) -> None:
         self.pool = Pool(self._model, self._orders, self.deadline)
@@ -111,7 +108,10 @@ class Mover:
         self._add_ghosts(removal)
         (land, standing), best, unmined = self._counted(removal), None, None
         done, mined_at, per_breach = 0, 0, plan.per_breach
-        spell = min(MOST_WORK_AT_ONCE, max(LEAST_SPELL, plan.work // SPELLS))
+        spell = min(
+            PARAMETERS.longest_slice,
+            max(PARAMETERS.least_slice, plan.work // PARAMETERS.slices_per_annealing),
+        )
         at_first = self._incumbents.best_cost(plan.budget)
         while done < plan.work:
             if land is not self.pool.landscape(self.deadline):
@@ -123,13 +123,16 @@ class Mover:
             if done >= min(plan.work, mined_at + self._mining_gap * self.mining_work):
                 known, mined_at = len(self.pool), done
                 if unmined and unmined.cost < self._incumbents.best_cost(unmined.rows):
-                    best = min(best, self.offer(unmined.removal, plan.enough), key=rank)
+                    offered = self.offer(unmined.removal, plan.enough, PARAMETERS.restoring_tries)
+                    best = min(best, offered, key=rank)
                 elif unmined and rank(unmined) < rank(best):
                     best = min(best, self._recounted(unmined), key=rank)
                 else:
                     self._add_ghosts(standing.removal)
                 unmined, has_grown = None, len(self.pool) > known
-                self._mining_gap = np.clip(self._mining_gap * (0.6 if has_grown else 1.5), *MINING_GAPS)
+                self._mining_gap = np.clip(
+                    self._mining_gap * (0.6 if has_grown else 1.5), *PARAMETERS.mining_gap
+                )
             yield
             # Another method has found so much better an answer that the work is better spent on that.
             if 2 * self._incumbents.best_cost(plan.budget) < min(at_first, rank(best)[0], rank(unmined)[0]):
@@ -155,7 +158,7 @@ class Mover:
         point, totals = point.astype(float), np.array([0, 0, self._seed(), 0])
         velocity, energy, multipliers = np.zeros(len(point)), np.zeros(len(point)), np.zeros(0)
         mined_at = 0
-        stages = max(plan.stages, plan.work // MOST_WORK_AT_ONCE)
+        stages = max(plan.stages, plan.work // PARAMETERS.longest_slice)
         for stage in range(1, stages + 1):
             land, progress = self.pool.landscape(self.deadline), stage / stages
             rules = len(land.weights)
@@ -182,13 +185,13 @@ class Mover:
             before = int(totals[WORK])
             call(kernels.descend, land, slope, pace, totals, before + plan.work // stages)
             self.work += int(totals[WORK]) - before
-            if totals[WORK] > mined_at + MINING_GAPS[0] * self.mining_work and stage < stages:
+            if totals[WORK] > mined_at + PARAMETERS.mining_gap[0] * self.mining_work and stage < stages:
                 mined_at = int(totals[WORK])
                 self._add_ghosts(self.rounded(point))
             yield
         return self.rounded(point)
 
-    def offer(self, removal: Ints, enough: int = 0, tries: float = RESTORING_TRIES) -> Answer | None:
+    def offer(self, removal: Ints, enough: int, tries: float) -> Answer | None:
         """Puts back the rows that can return at no cost, and offers the result if it is a sanitization.
 
         Restoring may bring in ghosts that the pool did not know, and is then tried again.
