@@ -1,8 +1,9 @@
-"""A kind of edit: what may be removed, and what its going does to each count.
+"""A kind of edit: what may be removed, and what removing it does to each count.
 
-A *cut* removes one row, or one item from one transaction. A *removal* says how often each cut is made, and
-its sum is what a budget counts. Two cuts of one transaction can break the same occurrence of a pattern, so
-the linear programs count *columns* instead, whose effects add up.
+A *deletion* removes one row, or one item from one transaction. A *removal* is an array that says how often
+each deletion is made, and its sum is what a budget counts. Two deletions in one transaction can break the
+same occurrence of a pattern, so their effects do not add up. The linear programs therefore have *columns*
+instead, whose effects do. Where rows are removed, the two are the same.
 """
 
 from __future__ import annotations
@@ -23,12 +24,15 @@ from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 
 LOSES_SUPPORTER, LOSES_OPPONENT, GAINS_OPPONENT = range(3)
-"""The sides of a pattern on which a cut or a column can be. The last is a supporter that loses the head."""
+"""A pattern's three *sides*: the ways in which a deletion or a column can change its counts.
+
+A pattern gains an opponent when a supporter loses an item of the head, and keeps the body.
+"""
 VALUES_WORTH_A_TALLY = 100
 
 
 class Effects(ABC):
-    """Things that can each be done up to `capacity` times: the cuts of an edit, or its columns."""
+    """Things that can each be done up to `capacity` times: the deletions of an edit, or its columns."""
 
     capacity: Ints
     sets: RowSets
@@ -75,7 +79,7 @@ class Columns(Effects):
 
     @abstractmethod
     def point(self, amounts: Floats) -> Floats:
-        """A removal, perhaps in fractions of cuts, that is near these fractions of columns."""
+        """A removal, perhaps in fractions of deletions, that is near these fractions of columns."""
 
     @abstractmethod
     def variables(self, rules: Iterable[CodedPattern], merge: bool, deadline: Deadline) -> Variables:
@@ -98,11 +102,11 @@ class SlackBounds(Protocol):
 
 class Edit(Effects):
     distinct: Ints
-    """The distinct row of D on which each cut is made."""
+    """The distinct row of D in which each deletion is made."""
     row_starts: Ints
-    """Where the cuts of each transaction start, and where the last end. Empty if cuts never overlap."""
+    """Where each transaction's deletions start, and where the last end. Empty when rows are removed."""
     room: Ints
-    """For each of those transactions, how many of its cuts may be made together."""
+    """For each of those transactions, how many of its deletions may be made together."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.table = problem, problem.table
@@ -131,16 +135,16 @@ class Edit(Effects):
         """`hiding` holds hiding inequalities (3) that every sanitization meets."""
 
     @abstractmethod
-    def hiding_cuts(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
-        """Cuts not yet made, each of which takes another supporter away. Items of less `worth` go first."""
+    def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
+        """Deletions not yet made that each take away a supporter. Items of less `worth` go first."""
 
     @abstractmethod
     def trimmed(self, removal: Ints) -> Ints:
-        """The removal, without the cuts that would leave nothing."""
+        """The removal, without the deletions that would leave nothing."""
 
     @abstractmethod
     def likeness_keys(self, rng: np.random.Generator) -> Ints:
-        """Sorting the cuts by these keys brings similar ones together."""
+        """Sorting the deletions by these keys brings similar ones together."""
 
     @abstractmethod
     def _counter(self, removal: Ints) -> Callable[[CodedPattern], tuple[int, int]]:

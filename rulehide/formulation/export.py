@@ -123,7 +123,7 @@ def _legend(linear: Linearised, problem: Problem) -> Iterator[str]:
         yield f"hide {json.dumps(sensitive.text)}"
     for group in problem.group_limits:
         yield f"limit {json.dumps(group.text)}"
-    for name, rule in linear.rules_of_payments.items():
+    for name, rule in linear.term_patterns.items():
         yield f"{name} {json.dumps(problem.table.name(rule).text)}"
 
 

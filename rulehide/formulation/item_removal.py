@@ -1,4 +1,4 @@
-"""The edit that removes items. A cut takes one item from one transaction. models/items.md has the proofs."""
+"""The edit that removes items from transactions, one in each deletion. models/items.md has the proofs."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 
 MAX_COLUMNS = 1_000_000
-MAX_CUTS = 20_000_000
+MAX_DELETIONS = 20_000_000
 NUMBERS_PER_LINE = 16
 
 
@@ -67,17 +67,17 @@ class ItemRemoval(_Takings, Edit):
             rows = np.flatnonzero(table.matching(items)[table.distinct_of_row] & self._free & (lengths > 1))
             parts.append(np.add.outer(rows * self._span, items).ravel())
             listed += len(parts[-1])
-            if listed > MAX_CUTS:
+            if listed > MAX_DELETIONS:
                 parts = [np.unique(np.concatenate(parts))]
-                if (listed := len(parts[0])) > MAX_CUTS // 2:
+                if (listed := len(parts[0])) > MAX_DELETIONS // 2:
                     raise InputError(
-                        f"More than {MAX_CUTS // 2:,} items could be removed, which is the limit."
+                        f"More than {MAX_DELETIONS // 2:,} items could be removed, which is the limit."
                     )
         self._keys = np.unique(np.concatenate(parts))
         self.positions, self.items = np.divmod(self._keys, self._span)
-        """Each cut's transaction, as a place in D, and its item."""
+        """Each deletion's transaction, as a place in D, and its item."""
         self.scope, starts, self.owners = np.unique(self.positions, return_index=True, return_inverse=True)
-        """The transactions that may lose items, and each cut's place among those."""
+        """The transactions that may lose items, and each deletion's place among those."""
         self.row_starts, self.room = np.append(starts, len(self.items)), lengths[self.scope] - 1
         self.distinct, self.capacity = table.distinct_of_row[self.positions], np.ones_like(self.items)
         _Takings.__init__(self, table, self.distinct, Lists(np.arange(len(self.items) + 1), self.items))
@@ -104,9 +104,9 @@ class ItemRemoval(_Takings, Edit):
 
     def removal_of(self, named: Ints) -> Ints:
         positions = np.searchsorted(self.table.row_numbers, named[:, 0])
-        return self.cutting(positions, named[:, 1])
+        return self.deleting(positions, named[:, 1])
 
-    def cutting(self, positions: Ints, items: Ints) -> Ints:
+    def deleting(self, positions: Ints, items: Ints) -> Ints:
         """The removal that takes these items from the transactions at these places."""
         removal = np.zeros_like(self.capacity)
         removal[np.searchsorted(self._keys, positions * self._span + items)] = 1
@@ -115,16 +115,17 @@ class ItemRemoval(_Takings, Edit):
     def slack_bounds(self, budget: int, hiding: Iterable[Inequality]) -> FallingCounts:
         return FallingCounts(self, budget, hiding)
 
-    def hiding_cuts(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
+    def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
         """They all take the same item. A rule loses most confidence with an item of its head."""
         breaking = np.flatnonzero(self.sets.members(self.sides(rule)[0]))
         spent, broken = (
-            np.bincount(self.owners[cuts], removal[cuts], len(self.room)) for cuts in (..., breaking)
+            np.bincount(self.owners[deletions], removal[deletions], len(self.room))
+            for deletions in (..., breaking)
         )
         breaking = breaking[((spent < self.room) & (broken == 0))[self.owners[breaking]]]
         victims = rule.body + rule.head if self.problem.hide_by == "support" else rule.head
-        cuts: Ints = breaking[self.items[breaking] == min(victims, key=worth.__getitem__)]
-        return cuts
+        deletions: Ints = breaking[self.items[breaking] == min(victims, key=worth.__getitem__)]
+        return deletions
 
     def trimmed(self, removal: Ints) -> Ints:
         before = np.append(0, np.cumsum(removal))
@@ -133,7 +134,7 @@ class ItemRemoval(_Takings, Edit):
         )
 
     def likeness_keys(self, rng: np.random.Generator) -> Ints:
-        """The same item of similar transactions or, less often, the cuts of one transaction."""
+        """The same item of similar transactions or, less often, the deletions of one transaction."""
         keys = self.table.likeness_keys(self.table.distinct_of_row[self.scope], rng)
         ranks = np.argsort(np.argsort(keys))[self.owners]
         return ranks + self.items * len(self.scope) if rng.random() < 0.6 else ranks
@@ -157,7 +158,7 @@ class ItemRemoval(_Takings, Edit):
 
 
 class FallingCounts:
-    """(I3) A cut takes away at most one supporter of a pattern, and at most one row with its body."""
+    """(I3) A deletion takes away at most one supporter of a pattern, and at most one row with its body."""
 
     def __init__(self, edit: ItemRemoval, budget: int, hiding: Iterable[Inequality]) -> None:
         self._edit, self._budget = edit, min(budget, len(edit.capacity))
@@ -229,7 +230,7 @@ class ItemColumns(_Takings, Columns):
         fits = rank < self.copies[columns]
         rows = rows_by_kind[(self._rows_of_kind.starts[kinds] + rank)[fits]]
         taken = self.taken.take(columns[fits])
-        return self._edit.cutting(self._edit.scope[rows][taken.owners], taken.members)
+        return self._edit.deleting(self._edit.scope[rows][taken.owners], taken.members)
 
     def amounts(self, removal: Ints) -> Ints:
         edit, made = self._edit, np.flatnonzero(removal)

@@ -68,7 +68,7 @@ class Linearised:
 
     def add_core(self, terms: frozenset[int]) -> None:
         """One of these terms is paid: cut (8). Add cuts before the objective."""
-        self._add_disjunction([(self._payment(term), True) for term in sorted(terms)])
+        self._add_disjunction([(self._term_variable(term), True) for term in sorted(terms)])
 
     def add_cores(self, cores: Iterable[Core]) -> None:
         """Those that were proved for this program's budget, or a larger one."""
@@ -76,10 +76,10 @@ class Linearised:
         for terms in within:
             self.add_core(terms)
         for term, other in self._model.entailments(set().union(*within)):
-            self._add_disjunction([(self._payment(term), False), (self._payment(other), True)])
+            self._add_disjunction([(self._term_variable(term), False), (self._term_variable(other), True)])
 
     @property
-    def rules_of_payments(self) -> dict[str, CodedPattern]:
+    def term_patterns(self) -> dict[str, CodedPattern]:
         """The rule behind each lost or ghost variable, by the variable's name."""
         return {self.program.names[paid]: self._model.term_rules[term] for term, paid in self._paid.items()}
 
@@ -208,10 +208,10 @@ class Linearised:
             return
         literals = [self._literals.get(way) or self._indicator(way) for way in clause.alternatives]
         if clause.term != REQUIRED:
-            literals.append((self._payment(clause.term), True))
+            literals.append((self._term_variable(clause.term), True))
         self._add_disjunction(literals)
 
-    def _payment(self, term: int) -> int:
+    def _term_variable(self, term: int) -> int:
         if term not in self._paid:
             model, rule = self._model, self._model.term_rules[term]
             kind = "shown" if rule in model.showing else "lost" if rule in model.mined else "ghost"

@@ -1,7 +1,7 @@
 """What every sanitization must meet, as clauses over inequalities. Every method gets them from `Model`.
 
 The verifier and the checker state each requirement again on their own. The budget is apart, since searches
-lower it as they go. The scope and `keep_rows` decide which cuts the edit has.
+lower it as they go. The scope and `keep_rows` decide which deletions the edit has.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The edit that removes rows. A cut takes one copy of a distinct row, and the cuts are the columns too."""
+"""The edit that removes rows. A deletion takes one copy of a distinct row, and is its own column."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class RowRemoval(Edit, Columns):
     def slack_bounds(self, budget: int, hiding: Iterable[Inequality]) -> QuotaBounds:
         return QuotaBounds(self, budget, hiding)
 
-    def hiding_cuts(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
+    def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
         return np.flatnonzero(self.sets.members(self.sides(rule)[0]) & (removal < self.capacity))
 
     def trimmed(self, removal: Ints) -> Ints:
@@ -101,9 +101,9 @@ class RowRemoval(Edit, Columns):
 
         def legend() -> Iterator[str]:
             yield "groupN is how many stay of the rows listed for it below. A row in no group must stay."
-            rows, cuts = self._rows_and_cuts()
+            rows, deletions = self._rows_and_deletions()
             by_group = np.split(
-                rows[np.argsort(groups.group_of[cuts], kind="stable")], groups.capacity.cumsum()
+                rows[np.argsort(groups.group_of[deletions], kind="stable")], groups.capacity.cumsum()
             )
             for name, members in zip(names, by_group, strict=False):
                 for at in range(0, len(members), ROWS_PER_LINE):
@@ -119,22 +119,22 @@ class RowRemoval(Edit, Columns):
     def _row_variables(self) -> Variables:
         if self.capacity.sum() > MAX_ROW_VARIABLES:
             raise ProgramTooLarge
-        rows, cuts = self._rows_and_cuts()
-        order = np.argsort(cuts, kind="stable")
-        cuts = cuts[order]
-        rank = np.arange(len(cuts)) - np.searchsorted(cuts, cuts)
+        rows, deletions = self._rows_and_deletions()
+        order = np.argsort(deletions, kind="stable")
+        deletions = deletions[order]
+        rank = np.arange(len(deletions)) - np.searchsorted(deletions, deletions)
         return Variables(
             names=[f"keep{row}" for row in rows[order]],
-            capacity=np.ones_like(cuts),
-            column=cuts,
+            capacity=np.ones_like(deletions),
+            column=deletions,
             count_kept=True,
-            to_columns=lambda gone: np.bincount(cuts, gone, len(self.capacity)).astype(np.int64),
-            from_columns=lambda removal: (rank < removal[cuts]).astype(np.int64),
+            to_columns=lambda gone: np.bincount(deletions, gone, len(self.capacity)).astype(np.int64),
+            from_columns=lambda removal: (rank < removal[deletions]).astype(np.int64),
             legend=lambda: iter(["keepN is 1 when row N stays. A row with no variable must stay."]),
         )
 
-    def _rows_and_cuts(self) -> tuple[Ints, Ints]:
-        """The numbers of the rows that may go, and the cut that takes each."""
+    def _rows_and_deletions(self) -> tuple[Ints, Ints]:
+        """The numbers of the rows that may go, and the deletion that takes each."""
         rows = self.named(self.capacity)
         return rows, np.searchsorted(self.distinct, self.table.distinct_of_row[self.table.positions(rows)])
 

@@ -15,7 +15,7 @@ from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
 from rulehide.search.cores.method import CORE_SEARCH, CoreMethod
-from rulehide.search.hitting_sets import payment_program
+from rulehide.search.hitting_sets import hitting_set_program
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
 from rulehide.search.programs import ProgramMethod
@@ -105,9 +105,9 @@ class CrossCheck:
             cores.append(core)
             # At each power of two, so that a check which runs out of time has still confirmed something.
             if len(cores).bit_count() == 1:
-                self._prove_cheapest_payment(cores, backend, run)
+                self._prove_hitting_set(cores, backend, run)
         if len(cores).bit_count() > 1:
-            self._prove_cheapest_payment(cores, backend, run)
+            self._prove_hitting_set(cores, backend, run)
 
     def _confirmed_cores(self, backend: str, run: Run) -> Iterator[frozenset[int]]:
         """The first solver's cores are only hints. Each is refuted again before it counts."""
@@ -136,12 +136,12 @@ class CrossCheck:
         clauses = [model.complete(c)._replace(term=REQUIRED) for c in model.clauses if c.term in terms]
         return Linearised(model, clauses, self._budget, deadline).program
 
-    def _prove_cheapest_payment(self, cores: list[frozenset[int]], backend: str, run: Run) -> None:
+    def _prove_hitting_set(self, cores: list[frozenset[int]], backend: str, run: Run) -> None:
         """The cheapest terms that meet every core."""
         if not all(cores):
             self._attempt.prove(self._budget, math.inf, by=backend)
             return
-        program, _ = payment_program(self._model, cores)
+        program, _ = hitting_set_program(self._model, cores)
         if backend == EXACT_BACKEND or program.suits_floats():
             self._attempt.prove(self._budget, backends.solve(backend, program, run).bound, by=backend)
 

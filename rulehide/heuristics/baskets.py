@@ -79,9 +79,9 @@ class Baskets:
         """None if some itemset is not hidden."""
         if any(excess > 0 for excess in self.excess.values()):
             return None
-        cuts = [(row, item) for item, rows in self._lost.items() for row in rows]
-        rows, items = np.array(cuts, dtype=np.int64).reshape(-1, 2).T
-        return self._edit.cutting(self._edit.scope[rows], items)
+        deletions = [(row, item) for item, rows in self._lost.items() for row in rows]
+        rows, items = np.array(deletions, dtype=np.int64).reshape(-1, 2).T
+        return self._edit.deleting(self._edit.scope[rows], items)
 
 
 class Border:

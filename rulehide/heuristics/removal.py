@@ -84,7 +84,7 @@ class _Dropper:
 
     @cached_property
     def at_risk(self) -> tuple[Ints, Words]:
-        """The other patterns of least support, and the cuts that take supporters from each."""
+        """The other patterns of least support, and the deletions that take supporters from each."""
         rules = sorted(self.others, key=lambda rule: self.model.mined[rule].support)
         rules = rules[: int(WORK_PER_RULE * 8 * self.effort) // max(1, len(self.left))]
         sets = np.array([self.edit.sides(rule)[LOSES_SUPPORTER] for rule in rules], dtype=np.uint64)
@@ -97,7 +97,7 @@ class _Dropper:
 
     def candidates(self, rule: CodedPattern) -> Ints:
         self.deadline.check()
-        return self.edit.hiding_cuts(rule, self.removal, self.worth)
+        return self.edit.hiding_deletions(rule, self.removal, self.worth)
 
     def supporters(self, rule: CodedPattern) -> Bools:
         self.deadline.check()

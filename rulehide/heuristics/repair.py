@@ -28,8 +28,10 @@ def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: De
             choice = min(filter(None, choices), key=lambda choice: choice[1], default=None)
             if choice is None or removal.sum() + choice[1] > problem.budget:
                 return None
-            cuts, needed = choice
-            removal[cuts] += rng.multivariate_hypergeometric((edit.capacity - removal)[cuts], needed)
+            deletions, needed = choice
+            removal[deletions] += rng.multivariate_hypergeometric(
+                (edit.capacity - removal)[deletions], needed
+            )
             slack, is_met = edit.slack_after(removal), False
         if is_met:
             return removal
@@ -37,7 +39,7 @@ def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: De
 
 
 def _rows_to_meet(model: Model, way: Inequality, lacking: int, removal: Ints) -> tuple[Ints, int] | None:
-    """The cuts that help the inequality most, and how many rows of them must go. None if too few are left."""
+    """The deletions that help the inequality most, and how many must be made. None if too few are left."""
     edit, left = model.edit, model.edit.capacity - removal
     of_other, of_supporter, of_opponent = way.usage
     supporters, opponents = edit.sets.members(edit.sides(way.rule))
@@ -45,5 +47,5 @@ def _rows_to_meet(model: Model, way: Inequality, lacking: int, removal: Ints) ->
     gain = int(gains[left > 0].max(initial=0))
     if not gain:
         return None
-    cuts, needed = np.flatnonzero((gains == gain) & (left > 0)), -(-lacking // gain)
-    return (cuts, needed) if needed <= left[cuts].sum() else None
+    deletions, needed = np.flatnonzero((gains == gain) & (left > 0)), -(-lacking // gain)
+    return (deletions, needed) if needed <= left[deletions].sum() else None

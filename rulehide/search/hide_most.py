@@ -52,10 +52,10 @@ def grow(
 
 
 def local_search(model: Model, incumbents: Incumbents, seed: int) -> LocalSearch:
-    return (LocalSearch if model.allowance is None else ChoosingSearch)(model, incumbents, seed)
+    return (LocalSearch if model.allowance is None else HideMostSearch)(model, incumbents, seed)
 
 
-class ChoosingSearch(LocalSearch):
+class HideMostSearch(LocalSearch):
     """Gives a plain local search one trial after another: of one pattern more, or of a lower cost."""
 
     def __init__(self, model: Model, incumbents: Incumbents, seed: int) -> None:
@@ -72,7 +72,7 @@ class ChoosingSearch(LocalSearch):
         return self._spent
 
     def sibling(self, seed: int) -> LocalSearch:
-        return ChoosingSearch(self._model, self._incumbents, seed)
+        return HideMostSearch(self._model, self._incumbents, seed)
 
     def suggest(self, point: Floats, budget: int, paid: Collection[int] = ()) -> None:
         hidden = frozenset(rule for rule, term in self._model.showing.items() if term not in paid)

@@ -10,7 +10,7 @@ from rulehide.formulation.linearise import add_allowance
 from rulehide.formulation.model import Model
 
 
-def payment_program(model: Model, cores: Collection[frozenset[int]]) -> tuple[Program, dict[int, int]]:
+def hitting_set_program(model: Model, cores: Collection[frozenset[int]]) -> tuple[Program, dict[int, int]]:
     """For cores that are not empty. Also gives each term's variable."""
     program = Program()
     paid = {term: program.add_variable(f"paid{term}") for term in sorted(model.entailed(set().union(*cores)))}
@@ -25,7 +25,7 @@ def payment_program(model: Model, cores: Collection[frozenset[int]]) -> tuple[Pr
 
 def cheapest_allowed(model: Model, cores: Collection[frozenset[int]], run: Run) -> set[int] | None:
     """None if the allowance cannot pay for any."""
-    program, paid = payment_program(model, cores)
+    program, paid = hitting_set_program(model, cores)
     outcome = backends.solve(EXACT_BACKEND, program, run)
     if not outcome.finished:
         raise Stopped("the cheapest terms were not found in time")

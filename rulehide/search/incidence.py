@@ -1,4 +1,4 @@
-"""Which cuts or columns change the counts of which patterns, as the bit matrices that the kernels read."""
+"""Which deletions or columns change the counts of which patterns, as bit matrices for the kernels."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -48,7 +48,7 @@ def test_a_core_for_a_smaller_budget_is_no_cut():
     model = Model(paper_problem("A1=1 & A3=1 -> C=0"), Deadline())
     linear = programs.Linearised(model, [], 3, Deadline())
     linear.add_cores([Core(frozenset({0}), 2), Core(frozenset({1}), 3)])
-    assert list(linear.rules_of_payments.values()) == [model.term_rules[1]]
+    assert list(linear.term_patterns.values()) == [model.term_rules[1]]
 
 
 def test_a_run_in_short_turns_repeats(monkeypatch):

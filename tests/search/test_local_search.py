@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("patient")
 def white_heat(budget):
     """So hot that nearly every move is taken."""
     chances = dict.fromkeys(
-        ("impatience", "forgetting", "focus", "swaps", "similar_swaps", "trespassing"), 0.3
+        ("urgency_gain", "urgency_decay", "focus", "swaps", "similar_swaps", "infeasible_moves"), 0.3
     )
     return kernels.Heat(
         temperature=100.0,
@@ -39,7 +39,7 @@ def white_heat(budget):
 
 
 def wander(problem, seed, run=call, spells=6):
-    """The model, and the release after each spell of random moves. The pool holds every possible ghost."""
+    """The model, and the release after each slice of random moves. The pool holds every possible ghost."""
     model = Model(problem, Deadline())
     if not len(model.edit.capacity):
         return

@@ -23,7 +23,7 @@ from rulehide.compiling import (
     square_root,
 )
 
-NO_CUT = NO_RULE = -1
+NO_DELETION = NO_RULE = -1
 EVERY_BIT = ~np.uint64(0)
 STEP_OF_A_CHANGE = 0.4
 """A lost or ghost rule scores this share of its weight at once, and the rest as it gets harder to mend."""
@@ -42,12 +42,12 @@ class Landscape(Fields):
     row_starts: Ints
     room: Ints
     owners: Ints
-    """Each cut's place in those two."""
+    """Each deletion's place in those two."""
     supports: WordMatrix
     bodies: WordMatrix
     sides: WordCube
     orders: IntMatrix
-    """Each lists the cuts so that similar ones are near. `places` are the inverses."""
+    """Each lists the deletions so that similar ones are near. `places` are the inverses."""
     places: IntMatrix
     counts: IntMatrix
     weights: Ints
@@ -83,7 +83,7 @@ class Standing(Fields):
     critical: Words
     """The rules whose score one move could change. Only they are looked at to try a move."""
     movable: WordMatrix
-    """The cuts that can be made, and those that can be undone."""
+    """The deletions that can be made, and those that can be undone."""
     urgency: Floats
     """Each rule's weight in the score."""
     changed: Ints
@@ -91,7 +91,7 @@ class Standing(Fields):
     taut: Ints
     """Lists the required clauses that the next few moves could break."""
     siblings: IntMatrix
-    """For the two cuts of a move: how many others are made in the same transaction, and then those."""
+    """For the two deletions of a move: how many others are made in the same transaction, and then those."""
     totals: Ints
     more_covers: Ints
     more_excess: Ints
@@ -115,12 +115,12 @@ class Heat(Fields):
     budget: int
     enough: int
     """Below this cost, only fewer rows make a release better."""
-    impatience: float
-    forgetting: float
+    urgency_gain: float
+    urgency_decay: float
     focus: float
     swaps: float
     similar_swaps: float
-    trespassing: float
+    infeasible_moves: float
 
 
 def _uniform(totals: Ints) -> float:
@@ -153,11 +153,13 @@ def _score(distance: int, softness: float) -> float:
     return STEP_OF_A_CHANGE + (1 - STEP_OF_A_CHANGE) * distance / (distance + softness)
 
 
-def _list_siblings(land: Landscape, standing: Standing, state: int, cut: int, back: int) -> int:
+def _list_siblings(land: Landscape, standing: Standing, state: int, deletion: int, back: int) -> int:
     siblings, count = standing.siblings, 0
-    if len(land.owners) and cut != NO_CUT:
-        for other in range(land.row_starts[land.owners[cut]], land.row_starts[land.owners[cut] + 1]):
-            if standing.removal[other] and other != cut and other != back:
+    if len(land.owners) and deletion != NO_DELETION:
+        for other in range(
+            land.row_starts[land.owners[deletion]], land.row_starts[land.owners[deletion] + 1]
+        ):
+            if standing.removal[other] and other != deletion and other != back:
                 count += 1
                 siblings[state, count] = other
     siblings[state, 0] = count
@@ -171,10 +173,10 @@ def _prepare(land: Landscape, standing: Standing, out: int, back: int) -> bool:
     return bool(others == 0 or others < land.room[land.owners[out]])
 
 
-def _alone(land: Landscape, standing: Standing, state: int, cut: int, word: int) -> tuple[Any, Any]:
-    """The patterns that lose a supporter, and a row with their body, by this cut and not by its siblings."""
-    mask = EVERY_BIT if cut != NO_CUT else np.uint64(0)
-    supports, bodies = land.supports[cut, word] & mask, land.bodies[cut, word] & mask
+def _alone(land: Landscape, standing: Standing, state: int, deletion: int, word: int) -> tuple[Any, Any]:
+    """The patterns that lose a supporter, and a row with their body, by this deletion and by no sibling."""
+    mask = EVERY_BIT if deletion != NO_DELETION else np.uint64(0)
+    supports, bodies = land.supports[deletion, word] & mask, land.bodies[deletion, word] & mask
     for at in range(standing.siblings[state, 0] if len(land.owners) else 0):
         sibling = standing.siblings[state, at + 1]
         supports, bodies = supports & ~land.supports[sibling, word], bodies & ~land.bodies[sibling, word]
@@ -186,7 +188,7 @@ def _change(goes: Any, comes: Any, bit: int) -> int:
 
 
 def _moved(land: Landscape, standing: Standing, rule: int, out: int, back: int) -> tuple[int, int]:
-    """The change in a rule's supporters and opponents when one cut is made and another undone."""
+    """The change in a rule's supporters and opponents when one deletion is made and another undone."""
     goes, body_goes = _alone(land, standing, CAN_GO, out, rule >> 6)
     comes, body_comes = _alone(land, standing, CAN_RETURN, back, rule >> 6)
     supporters = _change(goes, comes, rule & 63)
@@ -205,10 +207,14 @@ def _mark_critical(land: Landscape, standing: Standing, rule: int, spare: int, l
     standing.critical[rule >> 6] = standing.critical[rule >> 6] & ~(ONE << bit) | np.uint64(critical) << bit
 
 
-def _mark_movable(land: Landscape, standing: Standing, cut: int) -> None:
-    word, bit = cut >> 6, np.uint64(cut & 63)
+def _mark_movable(land: Landscape, standing: Standing, deletion: int) -> None:
+    word, bit = deletion >> 6, np.uint64(deletion & 63)
     for state in range(2):
-        can = standing.removal[cut] < land.capacity[cut] if state == CAN_GO else standing.removal[cut] > 0
+        can = (
+            standing.removal[deletion] < land.capacity[deletion]
+            if state == CAN_GO
+            else standing.removal[deletion] > 0
+        )
         standing.movable[state, word] = standing.movable[state, word] & ~(ONE << bit) | np.uint64(can) << bit
 
 
@@ -238,14 +244,14 @@ def recount(land: Landscape, standing: Standing) -> None:
         standing.support[rule], standing.opponents[rule] = land.counts[rule, 0], land.counts[rule, 1]
         standing.covers[rule] = standing.excess[rule] = 0
     standing.siblings[CAN_GO, 0] = 0
-    for cut in range(len(land.capacity)):
-        gone = standing.removal[cut]
+    for deletion in range(len(land.capacity)):
+        gone = standing.removal[deletion]
         kept -= gone
-        _mark_movable(land, standing, cut)
-        if len(land.owners) and cut == land.row_starts[land.owners[cut]]:
+        _mark_movable(land, standing, deletion)
+        if len(land.owners) and deletion == land.row_starts[land.owners[deletion]]:
             standing.siblings[CAN_GO, 0] = 0
         for word in range(len(standing.critical) if gone else 0):
-            supports, bodies = _alone(land, standing, CAN_GO, cut, word)
+            supports, bodies = _alone(land, standing, CAN_GO, deletion, word)
             bits = supports | bodies
             while bits:
                 bit = lowest_bit(bits)
@@ -254,7 +260,7 @@ def recount(land: Landscape, standing: Standing) -> None:
                 standing.opponents[word * 64 + bit] += gone * _change(bodies, supports, bit)
         if gone and len(land.owners):
             standing.siblings[CAN_GO, 0] += 1
-            standing.siblings[CAN_GO, standing.siblings[CAN_GO, 0]] = cut
+            standing.siblings[CAN_GO, standing.siblings[CAN_GO, 0]] = deletion
     threshold = _threshold(land, kept)
     for rule in range(rules):
         lead = _lead(land, standing.support[rule], standing.opponents[rule])
@@ -275,8 +281,8 @@ def recount(land: Landscape, standing: Standing) -> None:
 def _move(
     land: Landscape, standing: Standing, out: int, back: int, softness: float, commit: bool
 ) -> tuple[float, int]:
-    """The change in score and in cost when one cut is made and another undone. Either may be NO_CUT."""
-    kept = standing.totals[KEPT] - (out != NO_CUT) + (back != NO_CUT)
+    """The change in score and in cost from making deletion `out` and undoing `back`. Either may be none."""
+    kept = standing.totals[KEPT] - (out != NO_DELETION) + (back != NO_DELETION)
     old_threshold, threshold = _threshold(land, standing.totals[KEPT]), _threshold(land, kept)
     score, cost, touched, visited = 0.0, 0, 0, 0
     for word in range(len(standing.critical)):
@@ -341,10 +347,10 @@ def _move(
     if commit:
         standing.totals[KEPT] = kept
         standing.totals[COST] += cost
-        if out != NO_CUT:
+        if out != NO_DELETION:
             standing.removal[out] += 1
             _mark_movable(land, standing, out)
-        if back != NO_CUT:
+        if back != NO_DELETION:
             standing.removal[back] -= 1
             _mark_movable(land, standing, back)
     standing.totals[WORK] += 3 * len(standing.critical) + 10 * (visited + touched)
@@ -353,7 +359,7 @@ def _move(
 
 def _breach(land: Landscape, standing: Standing, out: int, back: int, budget: int) -> float:
     """About how many rows the release would be from meeting the requirements and the budget, after a move."""
-    kept = standing.totals[KEPT] - (out != NO_CUT) + (back != NO_CUT)
+    kept = standing.totals[KEPT] - (out != NO_DELETION) + (back != NO_DELETION)
     breach = float(max(0, land.size - kept - budget))
     for at in range(standing.totals[TAUT]):
         clause, nearest = standing.taut[at], float(land.size)
@@ -371,8 +377,8 @@ def _breach(land: Landscape, standing: Standing, out: int, back: int, budget: in
     return breach
 
 
-def _any_cut(land: Landscape, standing: Standing, rule: int, side: int, state: int) -> int:
-    """A random row in that state, on that side of a rule or of NO_RULE. NO_CUT if there is none."""
+def _any_deletion(land: Landscape, standing: Standing, rule: int, side: int, state: int) -> int:
+    """A random row in that state, on that side of a rule or of NO_RULE. NO_DELETION if there is none."""
     words, turn = standing.movable.shape[1], np.uint64(int(_uniform(standing.totals) * 63) + 1)
     word = int(_uniform(standing.totals) * words)
     for _ in range(words):
@@ -383,17 +389,17 @@ def _any_cut(land: Landscape, standing: Standing, rule: int, side: int, state: i
             turned = bits >> turn | bits << (np.uint64(64) - turn)
             return int(word * 64 + (lowest_bit(turned) + np.int64(turn)) % 64)
         word = word + 1 if word + 1 < words else 0
-    return NO_CUT
+    return NO_DELETION
 
 
-def _similar_cut(land: Landscape, standing: Standing, cut: int, state: int) -> int:
+def _similar_deletion(land: Landscape, standing: Standing, deletion: int, state: int) -> int:
     """A row in that state that is near this one when the rows are sorted by some order of the columns."""
     order, step = (
         int(_uniform(standing.totals) * len(land.orders)),
         1 if _uniform(standing.totals) < 0.5 else -1,
     )
     place, passed = (
-        land.places[order, cut],
+        land.places[order, deletion],
         int(_uniform(standing.totals) * NEIGHBOURS) if state == CAN_GO else 0,
     )
     for _ in range(FURTHEST_NEIGHBOUR):
@@ -405,7 +411,7 @@ def _similar_cut(land: Landscape, standing: Standing, cut: int, state: int) -> i
             if passed == 0:
                 return int(other)
             passed -= 1
-    return NO_CUT
+    return NO_DELETION
 
 
 def _reweigh(land: Landscape, standing: Standing, heat: Heat) -> int:
@@ -418,9 +424,11 @@ def _reweigh(land: Landscape, standing: Standing, heat: Heat) -> int:
             _lead(land, standing.support[rule], standing.opponents[rule]),
         )
         distance = _distance(land, rule, spare, lead, standing.covers[rule], standing.excess[rule])
-        standing.urgency[rule] += heat.forgetting * (land.weights[rule] - standing.urgency[rule])
+        standing.urgency[rule] += heat.urgency_decay * (land.weights[rule] - standing.urgency[rule])
         if distance and land.weights[rule]:
-            standing.urgency[rule] += heat.impatience * land.weights[rule] * softness / (distance + softness)
+            standing.urgency[rule] += (
+                heat.urgency_gain * land.weights[rule] * softness / (distance + softness)
+            )
             standing.changed[changed] = rule
             changed += 1
     standing.totals[WORK] += 3 * len(land.weights)
@@ -437,12 +445,12 @@ def _proposal(land: Landscape, standing: Standing, heat: Heat, changed: int) -> 
     if side >= land.sides.shape[1] and rule != NO_RULE:
         # With no opponents, only a supporter can help.
         state, side = 1 - state, 0
-    cut, other, kind = _any_cut(land, standing, rule, side, state), NO_CUT, _uniform(totals)
-    if cut != NO_CUT and kind < heat.similar_swaps:
-        other = _similar_cut(land, standing, cut, 1 - state)
-    elif cut != NO_CUT and kind < heat.swaps:
-        other = _any_cut(land, standing, NO_RULE, side, 1 - state)
-    return (cut, other) if state == CAN_GO else (other, cut)
+    deletion, other, kind = _any_deletion(land, standing, rule, side, state), NO_DELETION, _uniform(totals)
+    if deletion != NO_DELETION and kind < heat.similar_swaps:
+        other = _similar_deletion(land, standing, deletion, 1 - state)
+    elif deletion != NO_DELETION and kind < heat.swaps:
+        other = _any_deletion(land, standing, NO_RULE, side, 1 - state)
+    return (deletion, other) if state == CAN_GO else (other, deletion)
 
 
 def anneal(land: Landscape, standing: Standing, heat: Heat, journal: IntMatrix, work_limit: int) -> int:
@@ -453,8 +461,8 @@ def anneal(land: Landscape, standing: Standing, heat: Heat, journal: IntMatrix, 
     totals = standing.totals
     _list_taut(land, standing)
     softness = heat.softness * max(land.per_supporter, land.per_opponent)
-    _prepare(land, standing, NO_CUT, NO_CUT)
-    breach = _breach(land, standing, NO_CUT, NO_CUT, heat.budget)
+    _prepare(land, standing, NO_DELETION, NO_DELETION)
+    breach = _breach(land, standing, NO_DELETION, NO_DELETION, heat.budget)
     made, best, best_cost, best_kept = (
         0,
         (0 if breach == 0 else -1),
@@ -471,11 +479,11 @@ def anneal(land: Landscape, standing: Standing, heat: Heat, journal: IntMatrix, 
         if out == back or not _prepare(land, standing, out, back):
             continue
         new_breach = _breach(land, standing, out, back, heat.budget)
-        if new_breach > 0 and breach == 0 and _uniform(totals) > heat.trespassing:
+        if new_breach > 0 and breach == 0 and _uniform(totals) > heat.infeasible_moves:
             continue
         allowed = heat.temperature * heat.exponentials[int(_uniform(totals) * len(heat.exponentials))]
         allowed -= heat.per_breach * (new_breach - breach)
-        allowed -= heat.per_removed * (int(out != NO_CUT) - int(back != NO_CUT))
+        allowed -= heat.per_removed * (int(out != NO_DELETION) - int(back != NO_DELETION))
         if _move(land, standing, out, back, softness, False)[0] > allowed:
             continue
         _move(land, standing, out, back, softness, True)
@@ -493,13 +501,15 @@ def anneal(land: Landscape, standing: Standing, heat: Heat, journal: IntMatrix, 
 def restore(land: Landscape, standing: Standing, enough: int) -> int:
     """Puts back each row that breaks no requirement and adds no cost beyond `enough`. Counts them."""
     restored = 0
-    for cut in range(len(land.capacity)):
-        while standing.removal[cut] and _prepare(land, standing, NO_CUT, cut):
-            if _breach(land, standing, NO_CUT, cut, land.size) > 0:
+    for deletion in range(len(land.capacity)):
+        while standing.removal[deletion] and _prepare(land, standing, NO_DELETION, deletion):
+            if _breach(land, standing, NO_DELETION, deletion, land.size) > 0:
                 break
-            if _move(land, standing, NO_CUT, cut, 1.0, False)[1] > max(0, enough - standing.totals[COST]):
+            if _move(land, standing, NO_DELETION, deletion, 1.0, False)[1] > max(
+                0, enough - standing.totals[COST]
+            ):
                 break
-            _move(land, standing, NO_CUT, cut, 1.0, True)
+            _move(land, standing, NO_DELETION, deletion, 1.0, True)
             _list_taut(land, standing)
             restored += 1
     return restored
@@ -540,10 +550,10 @@ def _sigmoid(slack: float, width: float) -> tuple[float, float]:
     return 0.5 + 0.5 * slack * inverse, 0.5 * width * width * inverse * inverse * inverse
 
 
-def _shift(land: Landscape, slope: Slope, cut: int, amount: float) -> None:
-    """As if the effects of cuts added up, which overstates those of siblings."""
+def _shift(land: Landscape, slope: Slope, deletion: int, amount: float) -> None:
+    """As if the effects of deletions added up, which overstates those of siblings."""
     for word in range(len(slope.active)):
-        supports, bodies = land.supports[cut, word], land.bodies[cut, word]
+        supports, bodies = land.supports[deletion, word], land.bodies[deletion, word]
         bits, turned = supports | bodies, supports & ~bodies
         while bits:
             bit = lowest_bit(bits)
@@ -624,22 +634,22 @@ def descend(land: Landscape, slope: Slope, pace: Pace, totals: Ints, work_limit:
     kept = float(land.size)
     for rule in range(len(land.weights)):
         slope.counts[rule, 0], slope.counts[rule, 1] = land.counts[rule, 0], land.counts[rule, 1]
-    for cut in range(len(land.capacity)):
-        if slope.removal[cut]:
-            _shift(land, slope, cut, slope.removal[cut])
-            kept -= slope.removal[cut]
+    for deletion in range(len(land.capacity)):
+        if slope.removal[deletion]:
+            _shift(land, slope, deletion, slope.removal[deletion])
+            kept -= slope.removal[deletion]
     while totals[WORK] < work_limit:
         by_kept = _differentiate(land, slope, kept, pace)
         totals[WORK] += 40 * len(land.weights) + 4 * len(land.below) + 2 * len(land.capacity)
         rate = pace.rate * pace.width / square_root(_threshold(land, land.size))
-        for cut in range(len(land.capacity)):
-            if slope.resting[cut]:
-                slope.resting[cut] -= 1
+        for deletion in range(len(land.capacity)):
+            if slope.resting[deletion]:
+                slope.resting[deletion] -= 1
                 continue
             gain, visited = by_kept, 0
             for word in range(len(slope.active)):
-                supports = land.supports[cut, word] & slope.active[word]
-                bodies = land.bodies[cut, word] & slope.active[word]
+                supports = land.supports[deletion, word] & slope.active[word]
+                bodies = land.bodies[deletion, word] & slope.active[word]
                 bits, turned = supports | bodies, supports & ~bodies
                 visited += bit_count(bits)
                 while bits:
@@ -650,20 +660,22 @@ def descend(land: Landscape, slope: Slope, pace: Pace, totals: Ints, work_limit:
                     gain -= slope.gradient[word * 64 + lowest_bit(turned), 1]
                     turned &= turned - ONE
             totals[WORK] += 30 + len(slope.active) + 2 * visited
-            slope.velocity[cut] += 0.1 * (gain - slope.velocity[cut])
-            slope.energy[cut] += (0.01 if slope.energy[cut] else 1.0) * (gain * gain - slope.energy[cut])
-            direction = slope.velocity[cut] / square_root(slope.energy[cut] + 1e-30)
-            old, most = slope.removal[cut], float(land.capacity[cut])
+            slope.velocity[deletion] += 0.1 * (gain - slope.velocity[deletion])
+            slope.energy[deletion] += (0.01 if slope.energy[deletion] else 1.0) * (
+                gain * gain - slope.energy[deletion]
+            )
+            direction = slope.velocity[deletion] / square_root(slope.energy[deletion] + 1e-30)
+            old, most = slope.removal[deletion], float(land.capacity[deletion])
             direction += pace.polarising * (2 * old / most - 1)
             new = min(most, max(0.0, old + rate * direction * most))
             if new != old:
-                _shift(land, slope, cut, new - old)
-                slope.removal[cut] = new
+                _shift(land, slope, deletion, new - old)
+                slope.removal[deletion] = new
                 kept -= new - old
                 totals[WORK] += 3 * visited
             elif abs(direction) > 0.3:
                 # A row that is pressed against a bound is likely to stay there.
-                slope.resting[cut] = int(_uniform(totals) * 12)
+                slope.resting[deletion] = int(_uniform(totals) * 12)
 
 
 INLINED = (

@@ -100,7 +100,7 @@ class LocalSearch:
                     _log.info("local search from %s: %s", start.name.lower(), record)
 
     def step(self, goal: Goal, deadline: Deadline) -> bool:
-        """Does one spell of work. False if there can be none."""
+        """Does one slice of work. False if there can be none."""
         deadline.check()
         if (mover := self._ready(deadline)) is None:
             return False
@@ -247,8 +247,8 @@ class LocalSearch:
             budget,
             self._episode_work(mover),
             temperature,
-            impatience=self._drawn(PARAMETERS.urgency_gain) * min(max(patterns, few), many) / few,
-            forgetting=self._drawn(PARAMETERS.urgency_decay),
+            urgency_gain=self._drawn(PARAMETERS.urgency_gain) * min(max(patterns, few), many) / few,
+            urgency_decay=self._drawn(PARAMETERS.urgency_decay),
         )
         if max_cost is None:
             return plan

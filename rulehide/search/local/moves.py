@@ -34,15 +34,15 @@ class Annealing:
     per_breach: float = 3.0
     softness: float = 0.03
     """As a share of the support threshold, and at least two rows."""
-    impatience: float = 0.1
-    forgetting: float = 0.02
+    urgency_gain: float = 0.1
+    urgency_decay: float = 0.02
     """How fast a nearly mended rule grows more urgent, and how fast that fades."""
     focus: float = 0.5
     """The share of moves that begin with a row that helps a lost or ghost rule."""
     swaps: float = 0.75
     similar_swaps: float = 0.55
     """The shares of moves that swap two rows, and that swap two similar rows."""
-    trespassing: float = 0.2
+    infeasible_moves: float = 0.2
     """The share of moves out of the sanitizations that are tried at all."""
 
 
@@ -247,10 +247,10 @@ class Mover:
             per_removed=plan.per_removed * self._unit,
             budget=plan.budget,
             enough=plan.enough,
-            impatience=plan.impatience,
-            forgetting=plan.forgetting,
+            urgency_gain=plan.urgency_gain,
+            urgency_decay=plan.urgency_decay,
             focus=plan.focus,
             swaps=plan.swaps,
             similar_swaps=plan.similar_swaps,
-            trespassing=plan.trespassing,
+            infeasible_moves=plan.infeasible_moves,
         )

@@ -158,7 +158,7 @@ def standing_in(land: Landscape, removal: Ints, seed: int, earlier: Standing | N
 
 
 def similarity_orders(edit: Edit, rng: np.random.Generator) -> Ints:
-    """Several orders of the cuts, in each of which similar ones are near."""
+    """Several orders of the deletions, in each of which similar ones are near."""
     count = min(MAX_ORDERS, 1 + MAX_ORDER_CELLS // (len(edit.capacity) + 1))
     return np.array(
         [np.argsort(edit.likeness_keys(rng), kind="stable") for _ in range(count)], dtype=np.int64
