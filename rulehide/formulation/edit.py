@@ -9,7 +9,7 @@ instead, whose effects do. Where rows are removed, the two are the same.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
@@ -28,7 +28,9 @@ LOSES_SUPPORTER, LOSES_OPPONENT, GAINS_OPPONENT = range(3)
 
 A pattern gains an opponent when a supporter loses an item of the head, and keeps the body.
 """
+ROWS_PER_LINE = 16
 VALUES_WORTH_A_TALLY = 100
+"""With so many limits, and values in a column, one pass counts all the values sooner."""
 
 
 class Effects(ABC):
@@ -36,46 +38,50 @@ class Effects(ABC):
 
     capacity: Ints
     sets: RowSets
-    """Sets of these things."""
+    """Makes and counts bit sets of these things."""
 
     @abstractmethod
     def sides(self, rule: CodedPattern) -> Words:
-        """The set of those that are on each side of the pattern. An edit that never has the last omits it."""
+        """A bit set of the things on each side of the pattern. Removing rows has no third side."""
 
 
 class Variables(NamedTuple):
-    """The columns as an integer program's variables. Each stands for a part of one, or for several alike."""
+    """The columns as an integer program's variables. A variable is part of a column, or several alike."""
 
     names: list[str]
     capacity: Ints
     column: Ints
-    """A column that has the same effects."""
+    """For each variable, a column that has the same effects."""
     count_kept: bool
-    """Whether a variable is how much of its capacity is not used."""
+    """Whether a variable counts what stays, and not what goes."""
     to_columns: Callable[[Ints], Ints]
     from_columns: Callable[[Ints], Ints]
+    """These two convert between the amounts used of the variables and of the columns."""
     legend: Callable[[], Iterator[str]]
     """What the variables mean, as lines of ASCII."""
 
 
 class Columns(Effects):
+    """The variables of the linear programs. `amounts` is always an array of how much each is used."""
+
     sizes: Ints
-    """How many rows, or items, each removes."""
+    """How many rows, or items, each column removes."""
     copies: Ints
-    """The rows on which each can be used."""
+    """How many rows of D each column stands for, including any that must stay."""
     kind_starts: Ints
-    """Where runs of columns start that share their copies, and where the last ends. Empty if none do."""
+    """(I1) Where each kind's columns start, and where the last end. Empty when rows are removed."""
 
     @abstractmethod
-    def removal(self, amounts: Ints) -> Ints: ...
+    def removal(self, amounts: Ints) -> Ints:
+        """The deletions that these whole amounts make."""
 
     @abstractmethod
     def named_at_random(self, amounts: Ints, rng: np.random.Generator) -> Ints:
-        """As the verifier takes it. Which of a column's copies are used is drawn, since order can tell."""
+        """Like `Edit.named`, but draws which equal rows go, since their order could betray the edit."""
 
     @abstractmethod
     def amounts(self, removal: Ints) -> Ints:
-        """The inverse, without any part of the removal for which there is no column."""
+        """The inverse of `removal`. It leaves out any part for which there is no column."""
 
     @abstractmethod
     def point(self, amounts: Floats) -> Floats:
@@ -83,7 +89,7 @@ class Columns(Effects):
 
     @abstractmethod
     def variables(self, rules: Iterable[CodedPattern], merge: bool, deadline: Deadline) -> Variables:
-        """With `merge`, they need tell apart only what these patterns do."""
+        """With `merge`, columns share a variable unless one of `rules` tells them apart."""
 
     @abstractmethod
     def subject(self, column: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -94,13 +100,16 @@ class SlackBounds(Protocol):
     """(R4) What holds in every sanitization within a budget."""
 
     @property
-    def fewest_removed(self) -> int: ...
+    def fewest_removed(self) -> int:
+        """A lower bound on the amount removed."""
 
     def most(self, inequality: Inequality) -> int:
-        """None leaves the inequality more slack."""
+        """An upper bound on the inequality's slack."""
 
 
 class Edit(Effects):
+    """What may be removed from D. `capacity` says how often each deletion can be made."""
+
     distinct: Ints
     """The distinct row of D in which each deletion is made."""
     row_starts: Ints
@@ -112,6 +121,7 @@ class Edit(Effects):
         self.problem, self.table = problem, problem.table
         self._every_row = RowSets(self.table, np.arange(len(self.table.counts)), self.table.counts)
         self._free = np.ones(self.table.rows, dtype=bool)
+        """Whether each row of D may be edited, as far as `keep_rows` goes."""
         self._free[self.table.positions(problem.keep_rows)] = False
         self._counts: dict[CodedPattern, Counts] = {}
         self._tally = cache(lambda column: self.table.tally(column, self.table.counts))
@@ -121,18 +131,22 @@ class Edit(Effects):
         """Raises ProgramTooLarge if there are too many to list."""
 
     @abstractmethod
-    def contents(self, removal: Ints) -> Contents: ...
+    def contents(self, removal: Ints) -> Contents:
+        """What the release holds, for the miners."""
 
     @abstractmethod
     def named(self, removal: Ints) -> Ints:
-        """As the verifier takes it."""
+        """The removal as the verifier and the user know it: row numbers, or pairs of a row number and an
+        item.
+        """
 
     @abstractmethod
-    def removal_of(self, named: Ints) -> Ints: ...
+    def removal_of(self, named: Ints) -> Ints:
+        """The inverse of `named`."""
 
     @abstractmethod
-    def slack_bounds(self, budget: int, hiding: Iterable[Inequality]) -> SlackBounds:
-        """`hiding` holds hiding inequalities (3) that every sanitization meets."""
+    def slack_bounds(self, budget: int, hiding: Iterable[Inequality] = ()) -> SlackBounds:
+        """(R4) The bounds may assume the inequalities in `hiding`, which every sanitization meets."""
 
     @abstractmethod
     def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
@@ -140,7 +154,7 @@ class Edit(Effects):
 
     @abstractmethod
     def trimmed(self, removal: Ints) -> Ints:
-        """The removal, without the deletions that would leave nothing."""
+        """The removal, without the deletions that would leave the table or a transaction empty."""
 
     @abstractmethod
     def likeness_keys(self, rng: np.random.Generator) -> Ints:
@@ -150,13 +164,15 @@ class Edit(Effects):
     def _counter(self, removal: Ints) -> Callable[[CodedPattern], tuple[int, int]]:
         """Counts the supporters and opponents of patterns after the removal."""
 
+    def no_removal(self) -> Ints:
+        return np.zeros_like(self.capacity)
+
     def counts(self, rule: CodedPattern) -> Counts:
         """The pattern's supporters and opponents in D."""
         if rule not in self._counts:
             rows = self._every_row
-            self._counts[rule] = self._tallied(rule, self._tally) or Counts(
-                *rows.count(rows.sides(rule) & rows.everything).tolist()
-            )
+            counts = self._tallied(rule, self._tally)
+            self._counts[rule] = counts or Counts(*rows.count(rows.sides(rule) & rows.everything).tolist())
         return self._counts[rule]
 
     def note_counts(self, mined: Mapping[CodedPattern, Counts]) -> None:
@@ -168,12 +184,16 @@ class Edit(Effects):
         return inequality.slack(*self.counts(inequality.rule), self.problem.size)
 
     def slack_after(self, removal: Ints) -> Callable[[Inequality], int]:
-        """`slack` for many inequalities after one removal."""
-        counts, kept = cache(self._counter(removal)), self.problem.size - int(removal.sum())
+        """A function like `slack`, for the release. It counts each pattern only once."""
+        counts = cache(self._counter(removal))
+        kept = self.problem.size - int(removal.sum())
         return lambda inequality: inequality.slack(*counts(inequality.rule), kept)
 
     def _tallied(self, rule: CodedPattern, tally: Callable[[int], Ints]) -> Counts | None:
-        """`max_drift` can put a limit on each of thousands of values, so those are counted all at once."""
+        """One value's count from a tally of its whole column, or None where that does not pay.
+
+        `max_drift` can put a limit on each of thousands of values.
+        """
         if len(rule.body) != 1 or rule.head or len(self.problem.group_limits) < VALUES_WORTH_A_TALLY:
             return None
         column, value = self.table.place(rule.body[0])
@@ -186,4 +206,11 @@ def supporters_to_remove(inequality: Inequality, slack: int) -> int | None:
     if slack >= 0:
         return 0
     _, used, _ = inequality.usage
+    # Each supporter gains -used of slack, and the division rounds up.
     return -(slack // -used) if used < 0 else None
+
+
+def row_lines(name: str, rows: Sequence[int]) -> Iterator[str]:
+    """For a legend: the row numbers that belong to a variable, a few to a line."""
+    for at in range(0, len(rows), ROWS_PER_LINE):
+        yield f"{name} rows {' '.join(map(str, rows[at : at + ROWS_PER_LINE]))}"

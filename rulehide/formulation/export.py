@@ -24,16 +24,16 @@ PROGRAM_FORMATS = {".lp": ("\\", lp_lines), ".mps": ("*", mps_lines)}
 """By file ending: the mark that starts a comment, and the writer."""
 MAX_COMMENT = 240
 """Some readers refuse longer lines."""
-ROWS_PER_COMMENT = 16
 REDUCED_NONZEROS = 2_000_000
+"""The size at which a reduced program takes no more terms, so that the file stays compact."""
 NONZEROS_PER_SECOND = 250_000
-"""Well below the pace of writing. With little time left, a reduced program holds fewer terms."""
+"""A cautious pace of writing. With little time left, a reduced program holds fewer terms."""
 NONZEROS_PER_RULE = 50
 """About what a rule's own variables and rows cost, beside the rows of the table that it matches."""
 
 
 def write_program(problem: Problem, path: PathLike, deadline: Deadline) -> None:
-    """The textbook model. Its optimum is the least cost."""
+    """Writes the textbook model, whose optimum is the least cost."""
     model = Model(problem, deadline)
     try:
         _refuse_early(model, deadline)
@@ -46,25 +46,23 @@ def write_program(problem: Problem, path: PathLike, deadline: Deadline) -> None:
             "with --max-removed (max_removed)."
         ) from None
     linear.minimise_cost()
-    _write(
-        linear, problem, ["rulehide: the complete program, whose optimum is the least cost."], path, deadline
-    )
+    heading = ["rulehide: the complete program, whose optimum is the least cost."]
+    _write(linear, problem, heading, path, deadline)
 
 
 def write_reduced_program(
     model: Model, cost: int | None, bound: float, path: PathLike, deadline: Deadline
 ) -> None:
-    """The clauses and cores that a search left. It ended with this cost and bound, in whole units."""
-    problem, cores = model.problem, model.cores[:]
-    uses = Counter(term for core in cores for term in core.terms)
+    """Writes the clauses and cores that a search left. `cost` and `bound` are its last, in units."""
+    problem = model.problem
+    uses = Counter(term for core in model.cores[:] for term in core.terms)
     room = min(REDUCED_NONZEROS, deadline.remaining * NONZEROS_PER_SECOND)
     linear = Linearised(model, _clauses_that_fit(model, uses, room, deadline), problem.budget, deadline)
-    linear.add_cores(cores)
+    linear.add_cores()
     linear.minimise_cost()
-    found = "no answer" if cost is None else f"an answer of cost {plain(cost * problem.cost_unit)}"
-    proved = (
-        "that there is none" if bound == math.inf else f"a bound of {plain(int(bound) * problem.cost_unit)}"
-    )
+    unit = problem.cost_unit
+    found = "no answer" if cost is None else f"an answer of cost {plain(cost * unit)}"
+    proved = "that there is none" if bound == math.inf else f"a bound of {plain(int(bound) * unit)}"
     heading = [
         "rulehide: a relaxation, whose optimum is a lower bound. Score answers with rulehide verify.",
         f"The search found {found}, and proved {proved}.",
@@ -73,11 +71,12 @@ def write_reduced_program(
 
 
 def _refuse_early(model: Model, deadline: Deadline) -> None:
-    """Counts what the ghosts alone need, which is far quicker than writing them down."""
+    """Raises ProgramTooLarge if the ghosts alone need too much. Counting is far quicker than writing."""
     ghosts = [rule for rule in model.possible_ghosts(deadline) if model.weight(rule)]
     if sum(_alternatives(rule, model) for rule in ghosts) > MAX_ALTERNATIVES:
         raise ProgramTooLarge
-    columns, nonzeros = model.edit.columns(deadline), 0
+    columns = model.edit.columns(deadline)
+    nonzeros = 0
     for rule in ghosts:
         deadline.check()
         # Each row that may go has a variable of its own.
@@ -95,11 +94,12 @@ def _clauses_that_fit(model: Model, uses: Counter[int], room: float, deadline: D
     counted: set[CodedPattern] = set()
     for term in sorted(of_term, key=lambda term: -uses[term]):
         deadline.check()
+        # A term with an empty clause is certain to be paid (R5), so it is worth its room.
         is_certain = not of_term[term][0].alternatives
         if not is_certain and _alternatives(model.term_rules[term], model) * NONZEROS_PER_RULE > room:
             continue
         clauses = list(map(model.complete, of_term[term]))
-        rules = {way.rule for clause in clauses for way in clause.alternatives}
+        rules = {one.rule for clause in clauses for one in clause.alternatives}
         matched = sum(_columns_of(rule, model, deadline) for rule in rules - counted)
         room -= matched + NONZEROS_PER_RULE * len(rules - counted) + len(rules)
         counted |= rules
@@ -108,17 +108,18 @@ def _clauses_that_fit(model: Model, uses: Counter[int], room: float, deadline: D
 
 
 def _alternatives(rule: CodedPattern, model: Model) -> int:
-    """About how many the pattern's clauses have."""
-    return 1 << len(rule.body) if model.family.covers else 2
+    """About how many inequalities the pattern's clauses have."""
+    return 2 ** len(rule.body) if model.family.covers else 2
 
 
 def _columns_of(rule: CodedPattern, model: Model, deadline: Deadline) -> int:
+    """The nonzeros that define the pattern's counts."""
     columns = model.edit.columns(deadline)
     return int(np.count_nonzero(columns.sets.members(columns.sides(rule))))
 
 
 def _legend(linear: Linearised, problem: Problem) -> Iterator[str]:
-    """Users' text stands only in comments, escaped to one line of ASCII."""
+    """Names the patterns and limits. A user's text stands only in comments, escaped to one line of ASCII."""
     for sensitive in problem.must_hide:
         yield f"hide {json.dumps(sensitive.text)}"
     for group in problem.group_limits:

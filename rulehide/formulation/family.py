@@ -15,12 +15,18 @@ GROWTH_WORTH_MINING = 8
 FEW_PATTERNS = 20_000
 """A release with that many times the patterns of D, and more than these, is not mined in full."""
 GHOSTS_AT_ONCE = 300
+"""The most ghosts to learn from one point. The next point may well avoid the rest."""
 
 IsFree = Callable[[CodedPattern], bool]
+"""Whether a pattern may change at no further cost, because its term is paid or it has no weight."""
 
 
 class Family:
-    """The rules of which every one counts that reaches both thresholds: class rules, or association rules."""
+    """The families in which every rule counts that reaches both thresholds: class rules, and association
+    rules.
+
+    The other families are subclasses.
+    """
 
     covers = False
     """Whether a pattern is absent wherever one of its generalisations reaches the thresholds."""
@@ -31,16 +37,17 @@ class Family:
         """The patterns of D, shortest first."""
 
     def mine(self, contents: Contents, deadline: Deadline, in_full: bool = False) -> Mined:
+        """The patterns of a release. Unless `in_full`, it gives up on one that has very many (M6)."""
         support = self._problem.support_threshold.at(contents.rows)
         return self._miner.release(contents, support, deadline, None if in_full else self._worth_mining)
 
     def present(self, rule: CodedPattern, term: int) -> Iterator[Clause]:
         """The pattern is mined from the release, or the term is paid: clauses (5)."""
-        return (Clause(term, (way,)) for way in self.thresholds(rule))
+        return (Clause(term, (needed,)) for needed in self.thresholds(rule))
 
     def absent(self, rule: CodedPattern, term: int, in_full: bool = False) -> Clause:
-        """The pattern is not mined from the release, or the term is paid: clause (7)."""
-        return Clause(term, tuple(~way for way in self.thresholds(rule)))
+        """The pattern is not mined, or the term is paid: clause (7). Unless `in_full`, it may be partial."""
+        return Clause(term, tuple(~needed for needed in self.thresholds(rule)))
 
     def thresholds(self, rule: CodedPattern) -> Alternatives:
         """What a pattern must reach to be interesting."""
@@ -48,14 +55,16 @@ class Family:
 
     def can_have(self, rule: CodedPattern) -> bool:
         """Whether a pattern from outside, such as a certificate's, has the shape of one that is mined."""
-        problem, table, (body, head) = self._problem, self._problem.table, rule
-        heads = table.first_items[len(table.attributes)] if problem.patterns in CLASS_FAMILIES else 0
+        problem, table = self._problem, self._problem.table
+        body, head = rule
+        # The items are numbered column by column, and the class is the last column that patterns use.
+        first_class = table.first_items[len(table.attributes)] if problem.patterns in CLASS_FAMILIES else 0
         return (
             0 < len(body) <= (problem.max_length or len(body))
             and bool(head) == (problem.patterns != "itemsets")
             and len(head) <= problem.max_consequent
-            and all(heads <= item < table.used_items for item in head)
-            and all(item < (heads or table.used_items) and item not in head for item in body)
+            and all(first_class <= item < table.used_items for item in head)
+            and all(item < (first_class or table.used_items) and item not in head for item in body)
         )
 
     def revealed_by(self, ghost: CodedPattern) -> Iterable[Clause]:
@@ -67,13 +76,14 @@ class Family:
         return ()
 
     def nearest(self, ghosts: Iterable[CodedPattern], is_free: IsFree) -> list[CodedPattern]:
-        """The ghosts to learn first, if some patterns may change at no further cost."""
+        """The ghosts to learn first: those that need no other ghost, unless that one is free."""
         near = (g for g in ghosts if all(other in self.mined or is_free(other) for other in self.needs(g)))
         return list(islice(near, GHOSTS_AT_ONCE))
 
     def candidates(self, support: int, deadline: Deadline) -> Collection[CodedPattern]:
         """(R1) Every pattern that some release with this threshold could have, shortest first."""
-        table, any_confidence = self._problem.table, self._problem.mining._replace(confidence=Fraction(0))
+        table = self._problem.table
+        any_confidence = self._problem.mining._replace(confidence=Fraction(0))
         return FrequentMiner(table, any_confidence).patterns(Contents(table.counts), support, deadline)[0]
 
     def _mine_table(self, deadline: Deadline) -> dict[CodedPattern, Counts]:
@@ -86,7 +96,7 @@ class Family:
 
 
 class Itemsets(Family):
-    """An itemset is one inequality, and is present only if its subsets are."""
+    """An itemset has no confidence, so its presence is one inequality. It needs all of its subsets."""
 
     def thresholds(self, rule: CodedPattern) -> Alternatives:
         return (self._facts.frequent(rule),)

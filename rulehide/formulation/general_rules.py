@@ -29,36 +29,40 @@ class GeneralRules(Family):
         return self._release_miner.general(contents.counts, support, deadline)
 
     def present(self, rule: CodedPattern, term: int) -> Iterator[Clause]:
-        """Also (6). A long rule gets it for its parents, and for any other only once that is a ghost (R2)."""
+        """Adds (6). A long rule gets it for its parents, and for any other once that is a ghost (R2)."""
         yield from super().present(rule, term)
-        if is_long := len(rule.body) > SHORT_RULE:
+        is_long = len(rule.body) > SHORT_RULE
+        if is_long:
             for item in rule.body:
-                self._long_survivors[rule.head, item][rule] = term
-        for above in rule.parents() if is_long else rule.generalisations():
-            yield Clause(term, (~self._facts.confident(above),))
+                self._long_rules[rule.head, item][rule] = term
+        shorter = rule.parents() if is_long else rule.generalisations()
+        yield from (Clause(term, (~self._facts.confident(other),)) for other in shorter)
 
     def absent(self, rule: CodedPattern, term: int, in_full: bool = False) -> Clause:
         """A long rule's clause starts with only the generalisations that are general in D."""
-        weak, confident = super().absent(rule, term).alternatives, self._facts.confident
+        uninteresting = super().absent(rule, term).alternatives
+        confident = self._facts.confident
         if len(rule.body) > SHORT_RULE and not in_full:
-            return Clause(term, (*weak, *map(confident, self._trie.generalisations(rule))), partial=True)
-        # Ghosts share most of their generalisations, and a plain tuple finds one without making a rule.
+            general = self._trie.generalisations(rule)
+            return Clause(term, (*uninteresting, *map(confident, general)), partial=True)
+        # Ghosts share most generalisations, so each inequality is made once and looked up by a plain tuple.
         known, head = self._confident, rule.head
         above = [
             known.get((body, head)) or known.setdefault((body, head), confident(CodedPattern(body, head)))
             for length in range(1, len(rule.body))
             for body in combinations(rule.body, length)
         ]
-        return Clause(term, (*weak, *above))
+        return Clause(term, (*uninteresting, *above))
 
     def revealed_by(self, ghost: CodedPattern) -> Iterator[Clause]:
-        fewest, *others = sorted((self._long_survivors[ghost.head, item] for item in ghost.body), key=len)
-        for survivor, term in fewest.items():
-            if all(survivor in having for having in others):
+        """Clause (6) for each long rule of D of which the ghost is a generalisation."""
+        fewest, *others = sorted((self._long_rules[ghost.head, item] for item in ghost.body), key=len)
+        for rule, term in fewest.items():
+            if all(rule in having for having in others):
                 yield Clause(term, (~self._facts.confident(ghost),))
 
     def nearest(self, ghosts: Iterable[CodedPattern], is_free: IsFree) -> list[CodedPattern]:
-        """Rounding breaks rules that a point just keeps. The ghosts below those are not the point's."""
+        """Rounding can lose a rule that the point keeps. The ghosts below that rule are left out."""
         return [ghost for ghost in ghosts if all(map(is_free, self._trie.generalisations(ghost)))]
 
     def candidates(self, support: int, deadline: Deadline) -> Collection[CodedPattern]:
@@ -69,7 +73,7 @@ class GeneralRules(Family):
         assert isinstance(table, Table)
         self._table = table
         self._confident: dict[tuple[_Items, _Items], Inequality] = {}
-        self._long_survivors: dict[tuple[_Items, int], dict[CodedPattern, int]] = defaultdict(dict)
+        self._long_rules: dict[tuple[_Items, int], dict[CodedPattern, int]] = defaultdict(dict)
         """By class and condition: the long general rules that have it, and their terms."""
         support = problem.support_threshold.at(table.rows)
         self._release_miner = ReleaseMiner(table, problem.min_confidence, problem.max_length, self._threads)

@@ -1,4 +1,4 @@
-"""(R3) Rows that no rule in hand can tell apart share one count."""
+"""(R3) Rows that no rule of a program can tell apart share one variable."""
 
 from __future__ import annotations
 
@@ -11,27 +11,26 @@ from rulehide.base.arrays import Ints
 
 
 class Groups:
-    """A partition of things that each have a capacity: here, of the distinct rows that may go."""
+    """A partition of the distinct rows that may go. A capacity is a number of copies."""
 
     def __init__(self, group_of: Ints, member_capacity: Ints) -> None:
         self.group_of = group_of
         self._member_capacity = member_capacity
         self.capacity = np.bincount(group_of, weights=member_capacity).astype(np.int64)
         self.examples = np.empty(len(self.capacity), dtype=np.int64)
+        """One member of each group."""
         self.examples[group_of] = np.arange(len(group_of))
 
     @classmethod
     def merged(cls, capacity: Ints, roles: Iterable[Ints]) -> Groups:
-        return cls(np.zeros(len(capacity), dtype=np.int64), capacity).split(roles)
+        """The largest groups whose members agree in every one of `roles`, each an array of 0, 1 and 2."""
+        return cls(reduce(_split, roles, np.zeros(len(capacity), dtype=np.int64)), capacity)
 
     def __len__(self) -> int:
         return len(self.capacity)
 
-    def split(self, roles: Iterable[Ints]) -> Groups:
-        """Finer groups, within each of which every role is the same. Old groups keep their numbers."""
-        return Groups(reduce(_split, roles, self.group_of), self._member_capacity)
-
     def gather(self, amounts: Ints) -> Ints:
+        """Each group's total of its members' amounts."""
         return np.bincount(self.group_of, weights=amounts, minlength=len(self)).astype(np.int64)
 
     def spread(self, amounts: Ints) -> Ints:
@@ -54,6 +53,7 @@ class Groups:
 
 
 def _split(group_of: Ints, roles: Ints) -> Ints:
+    """Splits each group by role. The part with its lowest role keeps the group's number."""
     count = int(group_of.max(initial=-1)) + 1
     cells = group_of * 3 + roles
     present = np.zeros((count, 3), dtype=bool)

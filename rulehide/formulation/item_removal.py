@@ -15,15 +15,14 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, ProgramTooLarge
 from rulehide.data.data import Data
 from rulehide.data.patterns import CodedPattern
-from rulehide.formulation.edit import Columns, Edit, Effects, Variables, supporters_to_remove
+from rulehide.formulation.edit import Columns, Edit, Effects, Variables, row_lines, supporters_to_remove
 from rulehide.mining.contents import Contents
 from rulehide.mining.row_sets import RowSets
 from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 
 MAX_COLUMNS = 1_000_000
-MAX_DELETIONS = 20_000_000
-NUMBERS_PER_LINE = 16
+MAX_DELETIONS = 10_000_000
 
 
 class TooManyColumns(ProgramTooLarge):
@@ -34,8 +33,8 @@ class TooManyColumns(ProgramTooLarge):
         )
 
 
-class _Takings(Effects):
-    """Each takes the items `taken` from a copy of the distinct row `distinct`."""
+class _ItemSets(Effects):
+    """Effects of which each takes a set of items, `taken`, from one copy of a row of `distinct`."""
 
     def __init__(self, table: Data, distinct: Ints, taken: Lists) -> None:
         self.sets, self.taken = RowSets(table, distinct, np.ones_like(distinct)), taken
@@ -46,6 +45,7 @@ class _Takings(Effects):
             return self.sets.where(np.bincount(takers.at(item), minlength=len(distinct)) > 0)
 
         self._taking, self._is_taken = taking, takers.sizes > 0
+        """For an item, the bit set of the effects that take it."""
 
     def sides(self, rule: CodedPattern) -> Words:
         supporters, opponents = self.sets.sides(rule)
@@ -56,10 +56,11 @@ class _Takings(Effects):
         return np.array([supporters & (body | head), opponents & body, supporters & head & ~body])
 
 
-class ItemRemoval(_Takings, Edit):
+class ItemRemoval(_ItemSets, Edit):
     def __init__(self, problem: Problem) -> None:
         Edit.__init__(self, problem)
-        table, self._span = self.table, self.table.used_items
+        table = self.table
+        self._span = table.used_items
         lengths = table.holdings.sizes[table.distinct_of_row]
         self.sensitive = [tuple(sorted(rule.body + rule.head)) for rule in map(table.code, problem.sensitive)]
         parts, listed = [np.zeros(0, dtype=np.int64)], 0
@@ -67,20 +68,25 @@ class ItemRemoval(_Takings, Edit):
             rows = np.flatnonzero(table.matching(items)[table.distinct_of_row] & self._free & (lengths > 1))
             parts.append(np.add.outer(rows * self._span, items).ravel())
             listed += len(parts[-1])
-            if listed > MAX_DELETIONS:
+            # Patterns overlap, so a long list is first rid of its repeats.
+            if listed > 2 * MAX_DELETIONS:
                 parts = [np.unique(np.concatenate(parts))]
-                if (listed := len(parts[0])) > MAX_DELETIONS // 2:
+                listed = len(parts[0])
+                if listed > MAX_DELETIONS:
                     raise InputError(
-                        f"More than {MAX_DELETIONS // 2:,} items could be removed, which is the limit."
+                        f"More than {MAX_DELETIONS:,} items could be removed, which is the limit."
                     )
         self._keys = np.unique(np.concatenate(parts))
+        """Each deletion as one number, its transaction's place times `_span` plus its item. They ascend."""
         self.positions, self.items = np.divmod(self._keys, self._span)
         """Each deletion's transaction, as a place in D, and its item."""
         self.scope, starts, self.owners = np.unique(self.positions, return_index=True, return_inverse=True)
         """The transactions that may lose items, and each deletion's place among those."""
-        self.row_starts, self.room = np.append(starts, len(self.items)), lengths[self.scope] - 1
-        self.distinct, self.capacity = table.distinct_of_row[self.positions], np.ones_like(self.items)
-        _Takings.__init__(self, table, self.distinct, Lists(np.arange(len(self.items) + 1), self.items))
+        self.row_starts = np.append(starts, len(self.items))
+        self.room = lengths[self.scope] - 1
+        self.distinct = table.distinct_of_row[self.positions]
+        self.capacity = np.ones_like(self.items)
+        _ItemSets.__init__(self, table, self.distinct, Lists(np.arange(len(self.items) + 1), self.items))
         self._columns: ItemColumns | None = None
         self._lock = Lock()
 
@@ -94,9 +100,8 @@ class ItemRemoval(_Takings, Edit):
         rows = np.unique(self.positions[made])
         whole = table.holdings.take(table.distinct_of_row[rows])
         edited = whole.only(~np.isin(rows[whole.owners] * self._span + whole.members, self._keys[made]))
-        return Contents(
-            table.counts - np.bincount(table.distinct_of_row[rows], minlength=len(table.counts)), edited
-        )
+        untouched = table.counts - np.bincount(table.distinct_of_row[rows], minlength=len(table.counts))
+        return Contents(untouched, edited)
 
     def named(self, removal: Ints) -> Ints:
         made = np.flatnonzero(removal)
@@ -108,33 +113,31 @@ class ItemRemoval(_Takings, Edit):
 
     def deleting(self, positions: Ints, items: Ints) -> Ints:
         """The removal that takes these items from the transactions at these places."""
-        removal = np.zeros_like(self.capacity)
+        removal = self.no_removal()
         removal[np.searchsorted(self._keys, positions * self._span + items)] = 1
         return removal
 
-    def slack_bounds(self, budget: int, hiding: Iterable[Inequality]) -> FallingCounts:
+    def slack_bounds(self, budget: int, hiding: Iterable[Inequality] = ()) -> FallingCounts:
         return FallingCounts(self, budget, hiding)
 
     def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
-        """They all take the same item. A rule loses most confidence with an item of its head."""
+        """All take the same item. If confidence counts, it is one of the head, which lowers that most."""
         breaking = np.flatnonzero(self.sets.members(self.sides(rule)[0]))
-        spent, broken = (
-            np.bincount(self.owners[deletions], removal[deletions], len(self.room))
-            for deletions in (..., breaking)
-        )
-        breaking = breaking[((spent < self.room) & (broken == 0))[self.owners[breaking]]]
+        made = np.bincount(self.owners, removal, len(self.room))
+        broken = np.bincount(self.owners[breaking], removal[breaking], len(self.room))
+        is_open = (made < self.room) & (broken == 0)
+        breaking = breaking[is_open[self.owners[breaking]]]
         victims = rule.body + rule.head if self.problem.hide_by == "support" else rule.head
         deletions: Ints = breaking[self.items[breaking] == min(victims, key=worth.__getitem__)]
         return deletions
 
     def trimmed(self, removal: Ints) -> Ints:
         before = np.append(0, np.cumsum(removal))
-        return np.where(
-            before[1:] - before[self.row_starts[self.owners]] <= self.room[self.owners], removal, 0
-        )
+        within_transaction = before[1:] - before[self.row_starts[self.owners]]
+        return np.where(within_transaction <= self.room[self.owners], removal, 0)
 
     def likeness_keys(self, rng: np.random.Generator) -> Ints:
-        """The same item of similar transactions or, less often, the deletions of one transaction."""
+        """Groups the same item of similar transactions or, less often, each transaction's items."""
         keys = self.table.likeness_keys(self.table.distinct_of_row[self.scope], rng)
         ranks = np.argsort(np.argsort(keys))[self.owners]
         return ranks + self.items * len(self.scope) if rng.random() < 0.6 else ranks
@@ -143,55 +146,59 @@ class ItemRemoval(_Takings, Edit):
         made = np.flatnonzero(removal)
         rows, owners = np.unique(self.positions[made], return_inverse=True)
         lost = np.bincount(self.items[made], minlength=self.table.first_items[-1])
-        edited = _Takings(
-            self.table, self.table.distinct_of_row[rows], Lists.of(owners, self.items[made], len(rows))
-        )
+        taken = Lists.of(owners, self.items[made], len(rows))
+        edited = _ItemSets(self.table, self.table.distinct_of_row[rows], taken)
 
         def counts_after(rule: CodedPattern) -> tuple[int, int]:
             support, opponents = self.counts(rule)
             if len(rule.body) == 1 and not rule.head:
                 return support - int(lost[rule.body[0]]), 0
-            fewer, left, turned = edited.sets.count(edited.sides(rule)).tolist()
-            return support - fewer, opponents - left + turned
+            supporters_lost, opponents_lost, opponents_gained = edited.sets.count(edited.sides(rule)).tolist()
+            return support - supporters_lost, opponents - opponents_lost + opponents_gained
 
         return counts_after
 
 
 class FallingCounts:
-    """(I3) A deletion takes away at most one supporter of a pattern, and at most one row with its body."""
+    """(I3) The `SlackBounds` for items. A deletion lowers each of P, B and T by at most one."""
 
     def __init__(self, edit: ItemRemoval, budget: int, hiding: Iterable[Inequality]) -> None:
         self._edit, self._budget = edit, min(budget, len(edit.capacity))
-        self.fewest_removed = max(
-            (supporters_to_remove(way, edit.slack(way)) or 0 for way in hiding), default=0
-        )
+        quotas = (supporters_to_remove(hidden, edit.slack(hidden)) or 0 for hidden in hiding)
+        self.fewest_removed = max(quotas, default=0)
         self._most_lost = cache(self._falls)
 
     def most(self, inequality: Inequality) -> int:
         rule, per_supporter, per_opponent, per_kept, _ = inequality
+        # The factors of P, of the body's count B = P + N, and of T.
         prices = per_supporter - per_opponent, per_opponent, per_kept
         falls = zip(prices, (*self._most_lost(rule), self._budget), strict=True)
         return self._edit.slack(inequality) - sum(price * fall for price, fall in falls if price < 0)
 
     def _falls(self, rule: CodedPattern) -> tuple[int, int]:
+        """The most by which the pattern's supporters, and the rows with its body, can fall."""
         support, opponents = self._edit.counts(rule)
-        fewer, left, turned = self._edit.sets.count(self._edit.sides(rule)).tolist()
-        return min(self._budget, support, fewer), min(
-            self._budget, support + opponents, fewer - turned + left
-        )
+        supporters_lost, opponents_lost, opponents_gained = self._edit.sets.count(
+            self._edit.sides(rule)
+        ).tolist()
+        bodies_lost = supporters_lost - opponents_gained + opponents_lost
+        most_supporters = min(self._budget, support, supporters_lost)
+        return most_supporters, min(self._budget, support + opponents, bodies_lost)
 
 
-class ItemColumns(_Takings, Columns):
-    """(I1) A column takes one set of items from a transaction of one kind. The kind's rows are shared."""
+class ItemColumns(_ItemSets, Columns):
+    """(I1) A column takes one set of items from a transaction of one *kind*: of those that are alike."""
 
     def __init__(self, edit: ItemRemoval, deadline: Deadline) -> None:
-        self._edit, table = edit, edit.table
+        self._edit = edit
+        table = edit.table
         distinct = table.distinct_of_row[edit.scope]
         self._kind_of_row, examples = _kinds(edit.problem, edit.sensitive, distinct)
         self._rows_of_kind = Lists(np.arange(len(distinct) + 1), self._kind_of_row).inverse(len(examples))
         holds = np.array([table.matching(items)[distinct[examples]] for items in edit.sensitive], dtype=bool)
         kinds, itemsets = np.nonzero(holds.reshape(len(edit.sensitive), len(examples)).T)
         supported = Lists.of(kinds, itemsets, len(examples))
+        # Kinds that support the same sensitive patterns may lose the same sets, which are listed once.
         list_of_kind, firsts = supported.distinct()
         listing = _needed_sets if _only_needed_items_go(edit.problem) else _every_set
         sets: list[tuple[int, ...]] = []
@@ -199,18 +206,19 @@ class ItemColumns(_Takings, Columns):
         for first, alike in zip(firsts.tolist(), np.bincount(list_of_kind).tolist(), strict=True):
             for items in listing([edit.sensitive[at] for at in supported.at(first)]):
                 sets.append(items)
-                if (total := total + alike) > MAX_COLUMNS:
+                total += alike
+                if total > MAX_COLUMNS:
                     raise TooManyColumns
             deadline.check()
             starts.append(len(sets))
-        every = Lists(
-            np.cumsum([0, *map(len, sets)]), np.array([i for one in sets for i in one], dtype=np.int64)
-        )
+        members = np.array([item for items in sets for item in items], dtype=np.int64)
+        every = Lists(np.cumsum([0, *map(len, sets)]), members)
         choices = Lists(np.array(starts), np.arange(len(sets))).take(list_of_kind)
+        # A transaction keeps at least one item.
         choices = choices.only(every.sizes[choices.members] <= edit.room[examples][choices.owners])
         self.kind_starts, self._kinds = choices.starts, choices.owners
         self.capacity = self.copies = self._rows_of_kind.sizes[self._kinds]
-        _Takings.__init__(self, table, distinct[examples][self._kinds], every.take(choices.members))
+        _ItemSets.__init__(self, table, distinct[examples][self._kinds], every.take(choices.members))
         self.sizes = self.taken.sizes
 
     def removal(self, amounts: Ints) -> Ints:
@@ -238,15 +246,16 @@ class ItemColumns(_Takings, Columns):
         kinds = np.unique(self._kind_of_row[rows])
         columns = ranges(self.kind_starts[kinds], np.diff(self.kind_starts)[kinds])
         both = self.taken.take(columns).then(Lists.of(owners, edit.items[made], len(rows)))
-        keys = both.distinct()[0] * len(self.kind_starts) + np.append(
-            self._kinds[columns], self._kind_of_row[rows]
-        )
+        # The columns, and then the edited transactions, get a key that is equal where kind and items are.
+        kinds_of_both = np.append(self._kinds[columns], self._kind_of_row[rows])
+        keys = both.distinct()[0] * len(self.kind_starts) + kinds_of_both
         _, numbers = np.unique(keys, return_inverse=True)
         amounts = np.zeros_like(self.capacity)
         amounts[columns] = np.bincount(numbers[len(columns) :], minlength=len(keys))[numbers[: len(columns)]]
         return amounts
 
     def point(self, amounts: Floats) -> Floats:
+        """Rounds the amounts, carrying each remainder over to the next column."""
         whole = np.diff(np.floor(np.cumsum(amounts.clip(0, self.capacity)) + 0.5), prepend=0)
         return self.removal(whole.astype(np.int64)).astype(float)
 
@@ -256,9 +265,7 @@ class ItemColumns(_Takings, Columns):
         def legend() -> Iterator[str]:
             yield "loseN is how many rows of its kind lose exactly its items. A row of no kind loses nothing."
             for kind in range(len(self.kind_starts) - 1):
-                rows = self._row_numbers(kind)
-                for at in range(0, len(rows), NUMBERS_PER_LINE):
-                    yield f"kind{kind} rows {' '.join(map(str, rows[at : at + NUMBERS_PER_LINE]))}"
+                yield from row_lines(f"kind{kind}", self._row_numbers(kind))
                 for column in range(*self.kind_starts[kind : kind + 2]):
                     items = map(self._edit.table.item_text, self.taken.at(column).tolist())
                     yield f"{names[column]} kind{kind} {json.dumps(list(items))}"
@@ -273,18 +280,20 @@ class ItemColumns(_Takings, Columns):
 
 
 def _kinds(problem: Problem, sensitive: list[tuple[int, ...]], distinct: Ints) -> tuple[Ints, Ints]:
-    """(I1) Numbers these rows alike where no clause can tell them apart, and gives the first of each kind."""
+    """(I1) Numbers these rows alike where no clause can tell them apart. Also gives each kind's first."""
     table = problem.table
     least = problem.support_threshold.at(table.rows)
-    if problem.hide_longer and problem.hide_by != "support":
-        least = min(t.at(table.rows) for t in problem.hiding_thresholds) if problem.hide_by == "either" else 1
+    if problem.hide_longer and problem.hide_by == "either":
+        least = min(threshold.at(table.rows) for threshold in problem.hiding_thresholds)
+    elif problem.hide_longer and problem.hide_by != "support":
+        least = 1
     matters = np.ones(table.first_items[-1], dtype=bool)
     matters[: table.used_items] = table.tally(0, table.counts) >= least
     for items in (*sensitive, *(group.items + group.rate_of for group in problem.group_limits)):
         matters[list(items)] = True
     held = table.holdings.take(distinct)
     seen = held.only(matters[held.members])
-    # Any other item lets a transaction lose all of these.
+    # Whether it has any other item matters too, since only then may a transaction lose all of these.
     marks = [seen.distinct()[0], held.sizes > seen.sizes, *(cells[distinct] for cells in table.group_cells)]
     _, firsts, kinds = np.unique(np.column_stack(marks), axis=0, return_index=True, return_inverse=True)
     return kinds.ravel(), firsts
@@ -294,27 +303,32 @@ def _only_needed_items_go(problem: Problem) -> bool:
     """(I2) Whether putting an item back can break no requirement but hiding, and can add no cost."""
     return problem.patterns == "itemsets" and not any(
         group.rate_of
-        or group.rows > (1 if (most := group.demand.max_share) is None else most) * problem.table.rows
+        or (group.demand.max_share is not None and group.rows > group.demand.max_share * problem.table.rows)
         for group in problem.group_limits
     )
 
 
 def _every_set(patterns: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+    """Every set of these patterns' items, but the empty one."""
     items = sorted(set().union(*patterns))
     return (some for size in range(len(items)) for some in combinations(items, size + 1))
 
 
 def _needed_sets(itemsets: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
-    """The sets in which each item is the only one taken from some itemset. So are their subsets."""
+    """(I2) The sets in which each item is the only one taken from some itemset, depth first."""
     items = sorted(set().union(*itemsets))
+    # A set of itemsets is the bits of an integer. `within` has the itemsets that hold each item.
     within = [sum(1 << at for at, itemset in enumerate(itemsets) if item in itemset) for item in items]
 
     def extend(
         taken: tuple[int, ...], alone: list[int], broken: int, start: int
     ) -> Iterator[tuple[int, ...]]:
+        """`alone` has the itemsets that each taken item alone breaks; `broken` has those that any does."""
         for at in range(start, len(items)):
-            if all(still := [*(own & ~within[at] for own in alone), within[at] & ~broken]):
-                yield (longer := (*taken, items[at]))
+            still = [*(own & ~within[at] for own in alone), within[at] & ~broken]
+            if all(still):
+                longer = (*taken, items[at])
+                yield longer
                 yield from extend(longer, still, broken | within[at], at + 1)
 
     return extend((), [], 0, 0)

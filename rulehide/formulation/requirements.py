@@ -1,7 +1,7 @@
 """What every sanitization must meet, as clauses over inequalities. Every method gets them from `Model`.
 
-The verifier and the checker state each requirement again on their own. The budget is apart, since searches
-lower it as they go. The scope and `keep_rows` decide which deletions the edit has.
+The verifier and the checker state each requirement again on their own. The budget is not here, since searches
+vary it. Nor are the scope and `keep_rows`, which decide what deletions the edit has.
 """
 
 from collections.abc import Iterator
@@ -33,24 +33,31 @@ def hide_longer_rules(facts: Facts, release: Contents | None, deadline: Deadline
 
 
 REQUIREMENTS = (hide_rules, limit_groups)
-"""Each gives all of its clauses at the start."""
+"""The requirements that give all of their clauses at the start."""
 
 LAZY_REQUIREMENTS = (hide_longer_rules,)
-"""Each has too many clauses to write down. Given a release that meets the requirements above, it gives some
-that the release breaks, if any. Given None, it gives them all."""
+"""The requirements that have too many clauses to write down.
+
+Given a release that meets those above, each gives some clauses that the release breaks, if there are any.
+Given None, it gives them all.
+"""
 
 
 def hide_specialisations(
     facts: Facts, rule: CodedPattern, release: Contents | None, deadline: Deadline
 ) -> Iterator[Alternatives]:
-    """(R7) For the shortest that a release exposes, or all that some could. Hiding by support implies it."""
+    """(R7) Hides the shortest specialisations that the release exposes or, given None, all that any could.
+
+    Hiding by support needs no such clause, since a specialisation has no more supporters than its rule.
+    """
     problem, table = facts.problem, facts.problem.table
     room = None if problem.max_length is None else problem.max_length - len(rule.body)
     if not problem.hide_longer or problem.hide_by == "support" or (room is not None and room < 1):
         return
-    rows = max(1, table.rows - problem.budget) if release is None else release.rows
-    support = min(threshold.at(rows) for threshold in problem.hiding_thresholds)
-    support = support if problem.hide_by == "either" else 1
+    support = 1
+    if problem.hide_by == "either":
+        rows = max(1, table.rows - problem.budget) if release is None else release.rows
+        support = min(threshold.at(rows) for threshold in problem.hiding_thresholds)
     if release is None:
         additions = possible_additions(table, rule, support, room, deadline)
     else:

@@ -11,7 +11,7 @@ from rulehide.base.arrays import Floats, Ints, Lists, Words, ranges
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import ProgramTooLarge
 from rulehide.data.patterns import CodedPattern
-from rulehide.formulation.edit import Columns, Edit, Variables
+from rulehide.formulation.edit import LOSES_SUPPORTER, Columns, Edit, Variables, row_lines
 from rulehide.formulation.groups import Groups
 from rulehide.formulation.slack_bounds import QuotaBounds
 from rulehide.mining.contents import Contents
@@ -20,7 +20,6 @@ from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 
 MAX_ROW_VARIABLES = 2_000_000
-ROWS_PER_LINE = 16
 
 
 class RowRemoval(Edit, Columns):
@@ -31,8 +30,8 @@ class RowRemoval(Edit, Columns):
         if problem.scope == "supporting":
             supporters = np.zeros_like(every_row.everything)
             for rule in problem.sensitive:
-                supporters |= every_row.sides(table.code(rule))[0]
-            capacity *= every_row.members(supporters)
+                supporters |= every_row.sides(table.code(rule))[LOSES_SUPPORTER]
+            capacity[~every_row.members(supporters)] = 0
         self.distinct = np.flatnonzero(capacity)
         self.capacity, self.copies = capacity[self.distinct], table.counts[self.distinct]
         self.sizes = np.ones_like(self.capacity)
@@ -61,11 +60,12 @@ class RowRemoval(Edit, Columns):
         gone = self.table.distinct_of_row[self.table.positions(named)]
         return np.bincount(gone, minlength=len(self.table.counts))[self.distinct]
 
-    def slack_bounds(self, budget: int, hiding: Iterable[Inequality]) -> QuotaBounds:
+    def slack_bounds(self, budget: int, hiding: Iterable[Inequality] = ()) -> QuotaBounds:
         return QuotaBounds(self, budget, hiding)
 
     def hiding_deletions(self, rule: CodedPattern, removal: Ints, worth: Floats) -> Ints:
-        return np.flatnonzero(self.sets.members(self.sides(rule)[0]) & (removal < self.capacity))
+        supporters = self.sets.members(self.sides(rule)[LOSES_SUPPORTER])
+        return np.flatnonzero(supporters & (removal < self.capacity))
 
     def trimmed(self, removal: Ints) -> Ints:
         if removal.sum() < self.table.rows:
@@ -79,7 +79,9 @@ class RowRemoval(Edit, Columns):
         return self.trimmed(amounts)
 
     def named_at_random(self, amounts: Ints, rng: np.random.Generator) -> Ints:
-        table, going = self.table, self.table.counts - self.contents(amounts).counts
+        table = self.table
+        going = table.counts - self.contents(amounts).counts
+        # Shuffles the rows, groups the equal ones in that order, and takes the first of each group.
         places = rng.permutation(np.flatnonzero(self._free & (going > 0)[table.distinct_of_row]))
         equals = Lists(np.arange(len(places) + 1), table.distinct_of_row[places]).inverse(len(going))
         drawn: Ints = np.sort(places[equals.members[ranges(equals.starts[:-1], going)]])
@@ -102,21 +104,18 @@ class RowRemoval(Edit, Columns):
         def legend() -> Iterator[str]:
             yield "groupN is how many stay of the rows listed for it below. A row in no group must stay."
             rows, deletions = self._rows_and_deletions()
-            by_group = np.split(
-                rows[np.argsort(groups.group_of[deletions], kind="stable")], groups.capacity.cumsum()
-            )
-            for name, members in zip(names, by_group, strict=False):
-                for at in range(0, len(members), ROWS_PER_LINE):
-                    yield f"{name} rows {' '.join(map(str, members[at : at + ROWS_PER_LINE].tolist()))}"
+            by_group = rows[np.argsort(groups.group_of[deletions], kind="stable")]
+            for name, members in zip(names, np.split(by_group, groups.capacity.cumsum()), strict=False):
+                yield from row_lines(name, members.tolist())
 
         return Variables(names, groups.capacity, groups.examples, True, groups.spread, groups.gather, legend)
 
     def subject(self, column: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        return (
-            int(self.table.row_numbers[np.argmax(self.table.distinct_of_row == self.distinct[column])]),
-        ), ()
+        first = np.argmax(self.table.distinct_of_row == self.distinct[column])
+        return (int(self.table.row_numbers[first]),), ()
 
     def _row_variables(self) -> Variables:
+        """The textbook's variables: one for each row that may go."""
         if self.capacity.sum() > MAX_ROW_VARIABLES:
             raise ProgramTooLarge
         rows, deletions = self._rows_and_deletions()
@@ -139,6 +138,7 @@ class RowRemoval(Edit, Columns):
         return rows, np.searchsorted(self.distinct, self.table.distinct_of_row[self.table.positions(rows)])
 
     def _roles(self, rule: CodedPattern) -> Ints:
+        """For each deletion: 1 if its row supports the rule, 2 if it opposes it, and else 0."""
         supporters, opponents = self.sets.members(self.sides(rule)).view(np.int8)
         roles: Ints = supporters + 2 * opponents
         return roles
@@ -158,6 +158,7 @@ class RowRemoval(Edit, Columns):
 
     @cached_property
     def _rank_among_equals(self) -> Ints:
+        """For each row of D that may be edited, how many such rows before it are equal to it."""
         distinct = np.where(self._free, self.table.distinct_of_row, len(self.table.counts))
         sizes = np.bincount(distinct)
         order = np.argsort(distinct.astype(np.min_scalar_type(len(sizes))), kind="stable")

@@ -1,32 +1,36 @@
-"""(R4) How far an inequality's slack can move as rows go, given that the sensitive rules must be hidden."""
+"""(R4) How far an inequality's slack can move as rows go, given that the sensitive rules must be hidden.
+
+A sensitive rule's *quota* is how many of its supporters must go, and its *pool* is those that may. A row's
+*price* is the slack that removing it uses up, which depends only on its role for the inequality's pattern.
+"""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from rulehide.data.patterns import CodedPattern
-from rulehide.formulation.edit import Edit, supporters_to_remove
+from rulehide.formulation.edit import LOSES_SUPPORTER, Edit, supporters_to_remove
 from rulehide.problem.inequality import Inequality
 
 MAX_QUOTAS = 8
 """Each quota gives a bound by itself, so the largest few are enough."""
 
 _ByRole = tuple[int, int, int]
-"""A number for a rule's bystanders, its supporters and its opponents."""
+"""A number for each role: the rows that lack a rule's body, its supporters, and its opponents."""
 _Pools = tuple[_ByRole, ...]
 """The rows in each role among all that may go, and then in each quota's pool."""
 
 
 class QuotaBounds:
-    """`hiding` holds hiding inequalities (3) that every sanitization meets."""
+    """The `SlackBounds` for removing rows."""
 
-    def __init__(self, edit: Edit, budget: int, hiding: Iterable[Inequality] = ()) -> None:
+    def __init__(self, edit: Edit, budget: int, hiding: Iterable[Inequality]) -> None:
         self._edit, self._budget = edit, budget
-        quotas = [(supporters_to_remove(way, edit.slack(way)) or 0, way.rule) for way in hiding]
+        quotas = [(supporters_to_remove(hidden, edit.slack(hidden)) or 0, hidden.rule) for hidden in hiding]
         largest = [(quota, rule) for quota, rule in sorted(quotas, reverse=True)[:MAX_QUOTAS] if quota]
         self._quotas = [quota for quota, _ in largest]
         everything = edit.sets.everything
-        self._pools = np.array([everything & edit.sides(rule)[0] for _, rule in largest])
+        self._pools = np.array([everything & edit.sides(rule)[LOSES_SUPPORTER] for _, rule in largest])
         """The supporters from which each quota comes."""
         sizes = (self._removable_rows(rule)[0] for _, rule in largest)
         self._sizes = [int(edit.capacity.sum()), *sizes]
@@ -45,6 +49,7 @@ class QuotaBounds:
         return self._edit.slack(inequality) - used
 
     def _cheapest_removal(self, prices: _ByRole, by_role: _Pools) -> int:
+        """A lower bound on the slack used: all that the budget can gain, and the dearest quota."""
         anywhere, *pools = by_role
         gained = _cheapest([min(price, 0) for price in prices], anywhere, self._budget)
         losses = [max(price, 0) for price in prices]

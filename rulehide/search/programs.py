@@ -136,7 +136,7 @@ class ProgramMethod:
     ) -> Linearised:
         linear = self._linearised(clauses, goal.budget, whole_counts, deadline)
         if self._core_search:
-            linear.add_cores(self._model.cores[:])
+            linear.add_cores()
         if goal.max_cost is None:
             linear.minimise_cost()
         else:

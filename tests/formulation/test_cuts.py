@@ -47,7 +47,8 @@ def test_without_cores_a_false_core_is_not_believed():
 def test_a_core_for_a_smaller_budget_is_no_cut():
     model = Model(paper_problem("A1=1 & A3=1 -> C=0"), Deadline())
     linear = programs.Linearised(model, [], 3, Deadline())
-    linear.add_cores([Core(frozenset({0}), 2), Core(frozenset({1}), 3)])
+    model.cores += [Core(frozenset({0}), 2), Core(frozenset({1}), 3)]
+    linear.add_cores()
     assert list(linear.term_patterns.values()) == [model.term_rules[1]]
 
 
