@@ -133,7 +133,7 @@ class Model:
         return shown
 
     def total(self, cost: int, shown: int) -> int | None:
-        """The objective, for this cost with so many patterns shown. None if the cost is over the allowance."""
+        """The objective at this cost, with so many patterns shown. None if the cost is over the allowance."""
         if self.allowance is None:
             return cost
         return cost + self.price_of_showing * shown if cost <= self.allowance else None
@@ -142,7 +142,7 @@ class Model:
         return sum(self.weights[term] for term in terms)
 
     def allows(self, terms: Iterable[int]) -> bool:
-        """Whether the allowance covers the lost patterns and ghosts that paying these terms entails."""
+        """Whether the allowance covers the lost patterns and ghosts that these terms entail."""
         if self.allowance is None:
             return True
         paid = (term for term in self.entailed(terms) if self.term_rules[term] not in self.showing)

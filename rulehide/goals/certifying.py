@@ -86,7 +86,7 @@ class Certifier:
         problem, grace = session.problem, Grace(session.deadline, PARAMETERS.seconds_to_check_late)
         log = ProofLog(session.model, search.oracle, stored := self._stored)
         found = search.clause_of.copy()
-        logged = (at for core, at in found.items() if core.budget == problem.budget and at is not None)
+        logged = [at for core, at in found.items() if core.budget == problem.budget and at is not None]
         cores = [*(stored.cores if stored else ()), *log.derive(logged, grace)]
         proved = [core for core in cores if core is not None]
         concluding = session.deadline.within(session.deadline.remaining * PARAMETERS.share_to_conclude)

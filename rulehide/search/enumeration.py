@@ -9,7 +9,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.formulation.model import Model
 from rulehide.problem.problem import Problem
-from rulehide.search.hide_most import Trial, grow
+from rulehide.search.hide_most import Trial, choose_hidden
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
 from rulehide.verifier.exhaustive import (
@@ -22,7 +22,7 @@ from rulehide.verifier.exhaustive import (
 
 
 def enumerates(problem: Problem, options: Options) -> bool:
-    """`auto` enumerates a tiny table, on which fractions of rows say little and the core search can stall."""
+    """Whether to try every removal. `auto` does on a tiny table, where the core search can stall."""
     if options.solver == "auto":
         return options.uses("enumeration") and enumeration_is_quick(problem)
     return options.solver == "exhaustive"
@@ -34,7 +34,7 @@ class ExhaustiveMethod:
     def __init__(self, model: Model, incumbents: Incumbents, deadline: Deadline) -> None:
         self._model, self._incumbents = model, incumbents
         self._enumeration = Enumeration(model.problem, deadline)
-        # It follows the whole search's deadline, so that a later goal resumes where an earlier one stopped.
+        # The batches follow the session's deadline, so that a later goal resumes where an earlier stopped.
         self._batches = self._enumeration.improvements(deadline, hide_most=model.allowance is not None)
 
     def least_cost(self, budget: int, deadline: Deadline) -> None:
@@ -43,7 +43,8 @@ class ExhaustiveMethod:
             for scored in found:
                 removal = model.edit.removal_of(self._enumeration.named(scored.removal))
                 incumbents.offer(removal, model.total(scored.cost, len(model.sensitive) - scored.hidden))
-            # Where the least cost falls, the size before holds a bound of its own.
+            # Every removal up to `size_tried` is scored, so the best cost at each such size is a bound. It
+            # is recorded for the last size before each fall in cost, which covers all smaller sizes.
             drops = [scored.rows - 1 for scored in found if scored.rows <= size_tried + 1]
             for size in [*drops, size_tried]:
                 incumbents.prove(size, incumbents.best_cost(size), by="exhaustive")
@@ -72,10 +73,12 @@ class NatwichaiMethod:
         self._rows = rows = RemovableRows(problem)
         self._distinct_of_row = np.repeat(np.arange(len(rows.patterns)), rows.capacity)
         self._choices: list[tuple[list[int], int]] = []
+        """For each rule to hide: its removable supporters, and how many of them must go."""
         unions = 1
         for rule in problem.must_hide:
             supporting = table.supporting(table.code(rule))
-            if (size := int(table.counts[supporting].sum()) - least + 1) > 0:
+            size = int(table.counts[supporting].sum()) - least + 1
+            if size > 0:
                 supporters = np.flatnonzero(supporting[rows.patterns][self._distinct_of_row])
                 unions *= _subsets(len(supporters), size)
                 self._choices.append((supporters.tolist(), size))
@@ -88,7 +91,7 @@ class NatwichaiMethod:
             def attempt(trial: Trial) -> None:
                 NatwichaiMethod(trial.model, trial, deadline).least_cost(budget, deadline)
 
-            return grow(self._model, self._incumbents, attempt, deadline)
+            return choose_hidden(self._model, self._incumbents, attempt, deadline)
         while batch := list(islice(self._untried, self._scorer.batch)):
             sizes = np.array(list(map(len, batch)))
             removals = np.zeros((len(batch), len(self._rows.patterns)), dtype=np.int64)
@@ -104,6 +107,7 @@ class NatwichaiMethod:
         self.least_cost(self._model.problem.budget, deadline)
 
     def _unions(self, rule: int, rows: frozenset[int]) -> Iterator[frozenset[int]]:
+        """Every way to add to `rows` one subset for each rule from this one on."""
         if rule == len(self._choices):
             yield rows
             return
@@ -112,8 +116,8 @@ class NatwichaiMethod:
 
 
 def _subsets(rows: int, size: int) -> int:
-    """The binomial coefficient, which can have a million digits: refuses as soon as it is too large."""
-    count = int(size <= rows)
+    """The binomial coefficient. It can have a million digits, so this refuses as soon as it is too large."""
+    count = 1 if size <= rows else 0
     for taken in range(min(size, rows - size)):
         count = count * (rows - taken) // (taken + 1)
         refuse_if_too_many("natwichai", count)

@@ -1,4 +1,8 @@
-"""Under an allowance, chooses the sensitive patterns that the methods which prove nothing must hide."""
+"""Picks the sensitive patterns that the heuristics hide, when `--hide-most` lets some stay.
+
+The heuristics and the local search can only hide a fixed set. So they run in *trials*, each on the ordinary
+problem of hiding one chosen set. A bound from a trial holds for that set alone, and is not shared.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 
@@ -14,11 +18,12 @@ Chosen = frozenset[CodedPattern]
 
 
 class Trial(Incumbents):
-    """The answers to the problem that must hide the chosen patterns. It passes on those that are allowed."""
+    """The incumbents of one trial. Answers within the allowance go on to the whole problem's incumbents."""
 
     def __init__(self, whole: Model, shared: Incumbents, chosen: Chosen, deadline: Deadline) -> None:
         super().__init__()
-        self._whole, self._shared, self.deadline = whole, shared, deadline
+        self._whole, self._shared = whole, shared
+        self.deadline = deadline
         self.model = whole.requiring(chosen, deadline)
         self.has_succeeded = False
 
@@ -30,13 +35,14 @@ class Trial(Incumbents):
             self._shared.offer(removal, self._whole.total(cost, len(shown)))
 
 
-def grow(
+def choose_hidden(
     model: Model, incumbents: Incumbents, attempt: Callable[[Trial], object], deadline: Deadline
 ) -> None:
-    """Attempts all the patterns; or else adds the rarest ones in blocks, which double while that works."""
+    """Tries to hide every pattern. If that fails, adds the rarest in blocks that double on success."""
 
     def succeeds(chosen: Chosen) -> bool:
-        attempt(trial := Trial(model, incumbents, chosen, deadline))
+        trial = Trial(model, incumbents, chosen, deadline)
+        attempt(trial)
         return trial.has_succeeded
 
     hidden, waiting = _hidden_and_shown(model, incumbents, deadline)
@@ -46,25 +52,33 @@ def grow(
     while waiting:
         if succeeds(hidden.union(waiting[:block])):
             hidden = _hidden_and_shown(model, incumbents, deadline)[0]
-            waiting, block = [rule for rule in waiting[block:] if rule not in hidden], 2 * block
+            waiting = [rule for rule in waiting[block:] if rule not in hidden]
+            block *= 2
+        elif block > 1:
+            block = 1
         else:
-            waiting, block = waiting[1:] if block == 1 else waiting, 1
+            waiting = waiting[1:]
 
 
 def local_search(model: Model, incumbents: Incumbents, seed: int) -> LocalSearch:
-    return (LocalSearch if model.allowance is None else HideMostSearch)(model, incumbents, seed)
+    kind = LocalSearch if model.allowance is None else HideMostSearch
+    return kind(model, incumbents, seed)
 
 
 class HideMostSearch(LocalSearch):
-    """Gives a plain local search one trial after another: of one pattern more, or of a lower cost."""
+    """Runs a plain local search on one trial after another: to hide one more, or to cost less."""
 
     def __init__(self, model: Model, incumbents: Incumbents, seed: int) -> None:
-        self._spent, self._effort = 0, PARAMETERS.first_trial_work
+        self._spent = 0
+        self._trial_work = PARAMETERS.first_trial_work
         super().__init__(model, incumbents, seed)
         self._last: LocalSearch | None = None
+        """The search of the last trial."""
         self._hint: tuple[Floats, int, Chosen] | None = None
+        """The core search's latest point, its budget, and the patterns that it hides."""
         self._trials: Iterator[bool] | None = None
         self._waiting: list[CodedPattern] = []
+        """The patterns that show in the best answer, and that this pass has yet to try to hide."""
         self._deadline = Deadline()
 
     @property
@@ -80,9 +94,10 @@ class HideMostSearch(LocalSearch):
 
     def step(self, goal: Goal, deadline: Deadline) -> bool:
         deadline.check()
-        # A generator that is stopped cannot go on, so it is put back only after its step.
-        trials, self._trials = self._trials if goal == self._goal else None, None
-        self._goal, self._deadline, trials = goal, deadline, trials or self._run_trials()
+        trials = self._trials if self._trials and goal == self._goal else self._run_trials()
+        self._goal, self._deadline = goal, deadline
+        # A generator that raises Stopped cannot go on, so it is put back only after its step.
+        self._trials = None
         can_move = next(trials)
         self._trials = trials
         return can_move
@@ -92,30 +107,38 @@ class HideMostSearch(LocalSearch):
         self._search_of(Trial(self._model, self._incumbents, hidden, deadline)).tidy(answer, deadline)
 
     def _run_trials(self) -> Iterator[bool]:
-        model, incumbents, price = self._model, self._incumbents, self._model.price_of_showing
+        """Yields after each slice of work, with whether the search could move."""
+        model, incumbents = self._model, self._incumbents
         while True:
             hidden, shown = _hidden_and_shown(model, incumbents, self._deadline)
-            can_grow = self._goal.max_cost is None and incumbents.bound(self._goal.budget) < price * len(
-                shown
-            )
-            self._waiting = [rule for rule in self._waiting if can_grow and rule in shown]
-            (hint, self._hint), best = (self._hint, None), self._best()
-            if hint and (best is None or len(hint[2]) >= len(hidden) + can_grow):
-                yield from self._try(hint[2], len(hint[2]) > len(hidden), hint[:2])
+            bound = incumbents.bound(self._goal.budget)
+            can_hide_more = self._goal.max_cost is None and bound < model.price_of_showing * len(shown)
+            self._waiting = [rule for rule in self._waiting if can_hide_more and rule in shown]
+            best = self._best()
+            hint, self._hint = self._hint, None
+            if hint:
+                point, budget, chosen = hint
+                hides_more = len(chosen) > len(hidden)
+                if best is None or hides_more or (len(chosen) == len(hidden) and not can_hide_more):
+                    yield from self._try(chosen, hides_more, (point, budget))
             if self._waiting and best:
-                yield from self._try(hidden | {self._waiting.pop(0)}, True)
+                yield from self._try(hidden | {self._waiting.pop(0)}, any_will_do=True)
             else:
-                yield from self._try(hidden, best is None)
-                self._waiting, self._effort = shown, self._effort * 3 // 2
+                # A pass ends with a try at a lower cost, and the next pass gets more work.
+                yield from self._try(hidden, any_will_do=best is None)
+                self._waiting = shown
+                self._trial_work = self._trial_work * 3 // 2
 
     def _try(
         self, chosen: Chosen, any_will_do: bool, hint: tuple[Floats, int] | None = None
     ) -> Iterator[bool]:
-        model, best, (budget, max_cost) = self._model, self._best(), self._goal
-        price, unpaid = model.price_of_showing, {model.showing[rule] for rule in chosen}
-        cores = (model.affordable(core.terms) for core in model.cores[:] if core.budget >= budget)
+        """One trial. If `any_will_do`, it ends at its first answer within the allowance."""
+        model, best = self._model, self._best()
+        budget, max_cost = self._goal
+        spared = {model.showing[rule] for rule in chosen}
         self._spent += PARAMETERS.work_per_trial_pattern
-        if any(map(unpaid.issuperset, cores)):
+        # A core among the chosen patterns proves that they cannot all be hidden.
+        if any(model.affordable(core) <= spared for core in model.cores_within(budget)):
             yield True
             return
         trial = Trial(model, self._incumbents, chosen, self._deadline)
@@ -126,29 +149,34 @@ class HideMostSearch(LocalSearch):
         if best:
             trial.offer(best.removal, trial.model.assess(best.removal, self._deadline, learn=False))
             trial.to_repair.append(best.removal)
-        goal = Goal(budget, max_cost % price if max_cost is not None and trial.answers else None)
+        goal = Goal(budget)
+        if max_cost is not None and trial.answers:
+            # A trial's costs leave out the price of the patterns that show.
+            goal = Goal(budget, max_cost % model.price_of_showing)
         yield True
-        while search.work < self._effort and not (any_will_do and trial.has_succeeded):
-            trial.deadline, before = self._deadline, search.work
+        while search.work < self._trial_work and not (any_will_do and trial.has_succeeded):
+            trial.deadline = self._deadline
+            before = search.work
             can_move = search.step(goal, self._deadline)
             self._spent += search.work - before
             yield can_move
 
     def _search_of(self, trial: Trial) -> LocalSearch:
-        """It starts with the ghosts that the last one met."""
+        """A search for the trial, which starts with the ghosts that the last trial's met."""
         search = LocalSearch(trial.model, trial, int(self._rng.integers(2**31)))
         if self._last:
-            self._last._elder = None
-        search._elder, self._last = self._last, search
+            # Else every earlier search would stay in memory.
+            self._last.pool_source = None
+        search.pool_source, self._last = self._last, search
         return search
 
 
 def _hidden_and_shown(
     model: Model, incumbents: Incumbents, deadline: Deadline
 ) -> tuple[Chosen, list[CodedPattern]]:
-    """By the best answer. Those that show come in the order of their support in it, the rarest first."""
+    """The patterns that the best answer hides, and those that it shows, the rarest first."""
     best = incumbents.best(model.problem.budget)
-    removal = best.removal if best else 0 * model.edit.capacity
+    removal = best.removal if best else model.edit.no_removal()
     shown, slack = model.shown(removal, deadline), model.edit.slack_after(removal)
     rarest_first = sorted(shown, key=lambda rule: slack(model.facts.frequent(rule)))
     return frozenset(model.showing).difference(shown), rarest_first

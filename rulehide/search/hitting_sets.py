@@ -1,4 +1,4 @@
-"""The cheapest terms that meet some cores, within the model's allowance if it has one."""
+"""The cheapest hitting set as an integer program, which unlike RC2 can hold it to an allowance."""
 
 from collections.abc import Collection
 
@@ -11,7 +11,7 @@ from rulehide.formulation.model import Model
 
 
 def hitting_set_program(model: Model, cores: Collection[frozenset[int]]) -> tuple[Program, dict[int, int]]:
-    """For cores that are not empty. Also gives each term's variable."""
+    """The program for these cores, none of which may be empty, and each term's variable."""
     program = Program()
     paid = {term: program.add_variable(f"paid{term}") for term in sorted(model.entailed(set().union(*cores)))}
     program.objective = {variable: model.weights[term] for term, variable in paid.items()}
@@ -24,7 +24,7 @@ def hitting_set_program(model: Model, cores: Collection[frozenset[int]]) -> tupl
 
 
 def cheapest_allowed(model: Model, cores: Collection[frozenset[int]], run: Run) -> set[int] | None:
-    """None if the allowance cannot pay for any."""
+    """A cheapest hitting set within the model's allowance, or None if there is none."""
     program, paid = hitting_set_program(model, cores)
     outcome = backends.solve(EXACT_BACKEND, program, run)
     if not outcome.finished:

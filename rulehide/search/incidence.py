@@ -19,7 +19,7 @@ MAX_CELLS = 2**30
 
 
 def grown(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
-    """The array itself if it is that long, else a copy padded with zeros and room to spare."""
+    """The array itself if it is long enough, or else a copy padded with zeros, with room to spare."""
     if array.shape[axis] >= length:
         return array
     shape = list(array.shape)
@@ -30,14 +30,18 @@ def grown(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
 
 
 class Incidence:
-    """A growing, numbered list of patterns. The arrays have room to spare, which holds zeros."""
+    """A growing, numbered list of patterns. A *column* here is any of `effects`. Spare room holds zeros."""
 
     def __init__(self, model: Model, effects: Effects) -> None:
-        self._model, self._effects, columns = model, effects, len(effects.capacity)
+        self._model, self._effects = model, effects
+        columns = len(effects.capacity)
         self.rules: list[CodedPattern] = []
         self.number: dict[CodedPattern, int] = {}
         self.supports = self.bodies = np.zeros((columns, 1), dtype=np.uint64)
-        """Bit r of line c says that c takes from pattern r a supporter; and a row that holds its body."""
+        """Bit r of `supports[c]` says that column c takes a supporter from pattern r.
+
+        In `bodies` it says that c takes a row that holds r's body. Without heads the two are one array.
+        """
         if model.has_heads:
             self.bodies = self.supports.copy()
         sides = len(effects.sides(EVERY_ROW)) if model.has_heads else 1
@@ -57,13 +61,15 @@ class Incidence:
 
     def add(self, rules: Iterable[CodedPattern], deadline: Deadline) -> None:
         new = [rule for rule in dict.fromkeys(rules) if rule not in self.number]
-        total, (_, sides, words) = len(self.rules) + len(new), self.sides.shape
+        total = len(self.rules) + len(new)
+        _, sides, words = self.sides.shape
         self.supports = grown(self.supports, -(-total // WORD), axis=1)
         self.bodies = grown(self.bodies, -(-total // WORD), axis=1) if sides > 1 else self.supports
         self.counts, self.sides = grown(self.counts, total), grown(self.sides, total)
         while new:
             deadline.check()
             first = len(self.rules)
+            # A batch ends with a word of `supports`, so that it is transposed in one piece.
             batch, new = new[: WORD - first % WORD], new[WORD - first % WORD :]
             places = slice(first, first + len(batch))
             self.number.update(zip(batch, range(first, places.stop), strict=True))
@@ -72,11 +78,14 @@ class Incidence:
             self.sides[places] = [self._effects.sides(rule)[:sides, :words] for rule in batch]
             self._transpose(self.sides[places, LOSES_SUPPORTER], first, self.supports)
             if sides > 1:
-                # A supporter that becomes an opponent keeps the body.
+                # A supporter that becomes an opponent keeps the body. It is on two sides, which cancel.
                 self._transpose(np.bitwise_xor.reduce(self.sides[places], axis=1), first, self.bodies)
 
     def _transpose(self, sets: Words, first: int, matrix: Words) -> None:
-        """Swaps ever smaller blocks within each square of 64 by 64 bits."""
+        """Writes the bit sets of patterns `first` onwards into `matrix`, which has a line for each column.
+
+        Each square of 64 by 64 bits is transposed by swapping ever smaller blocks.
+        """
         squares = np.zeros((WORD, sets.shape[1]), dtype=np.uint64)
         squares[first % WORD :][: len(sets)] = sets
         for width in (32, 16, 8, 4, 2, 1):

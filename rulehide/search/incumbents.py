@@ -1,4 +1,4 @@
-"""What a search knows: its best answers, and the bounds it has proved. Threads share it."""
+"""What a search knows: its best answers, and the bounds that it has proved. Threads share both."""
 
 import math
 from dataclasses import dataclass
@@ -27,18 +27,26 @@ class Bound(NamedTuple):
 
 
 class Incumbents:
+    """The answers that no other beats in both cost and size, and the bounds that no other implies.
+
+    Readers take no lock, so each list is replaced and never changed in place.
+    """
+
     def __init__(self) -> None:
         self.answers: list[Answer] = []
-        """None is both cheaper and smaller than another. By ascending cost."""
+        """By ascending cost, and so by descending size."""
         self.bounds = [Bound(-1, math.inf)]
+        """The first says that nothing removes fewer than no rows, so that `rows_bound` always has one."""
         self.provers: set[str] = set()
         """The solvers on which the bounds rest, for a cross-check to choose another."""
         self.to_repair: list[Ints] = []
         """Warm starts that break a requirement, the likeliest first."""
         self.changed = Event()
+        """Set at each new answer or bound, to wake the thread that verifies."""
         self._lock = Lock()
 
     def offer(self, removal: Ints, cost: int | None) -> None:
+        """Keeps the answer unless another is as good. A cost of None means that it is no sanitization."""
         if cost is None:
             return
         new = Answer(cost, int(removal.sum()), removal)
@@ -49,11 +57,13 @@ class Incumbents:
                 self._announce()
 
     def prove(self, budget: int, cost: float, by: str | None = None) -> None:
+        """Records a `Bound`. `by` names the solver that proved it, if it needed one."""
         with self._lock:
             if cost > self.bound(budget):
                 others = [old for old in self.bounds if old.cost > cost or old.budget > budget]
                 self.bounds = [*others, Bound(budget, cost)]
-                self.provers.update([by] if by else [])
+                if by:
+                    self.provers.add(by)
                 self._announce()
 
     def best(self, budget: int) -> Answer | None:
@@ -64,9 +74,11 @@ class Incumbents:
         return best.cost if best else math.inf
 
     def smallest(self, max_cost: int) -> Answer:
+        """The answer with the fewest rows at no more than this cost. There must be one."""
         return [answer for answer in self.answers if answer.cost <= max_cost][-1]
 
     def bound(self, budget: int) -> float:
+        """No sanitization within the budget costs less."""
         return max([0, *(bound.cost for bound in self.bounds if bound.budget >= budget)])
 
     def rows_bound(self, max_cost: int) -> int:
@@ -80,6 +92,7 @@ class Incumbents:
         return self.rows_bound(max_cost) >= self.smallest(max_cost).rows
 
     def _announce(self) -> None:
+        """An answer below a bound shows a fault in some method, and must never become a result."""
         for answer in self.answers:
             if answer.cost < self.bound(answer.rows):
                 raise InternalError(
@@ -90,11 +103,12 @@ class Incumbents:
 
 
 class PrivateBounds(Incumbents):
-    """Starts from the shared answers and passes its own on, but keeps its bounds."""
+    """Starts from the shared answers and passes its own on, but neither takes nor shares any bound."""
 
     def __init__(self, shared: Incumbents) -> None:
         super().__init__()
-        self._shared, self.answers, self.to_repair = shared, shared.answers, shared.to_repair
+        self._shared = shared
+        self.answers, self.to_repair = shared.answers, shared.to_repair
 
     def offer(self, removal: Ints, cost: int | None) -> None:
         super().offer(removal, cost)
@@ -107,6 +121,9 @@ class Goal(NamedTuple):
     budget: int
     max_cost: int | None = None
 
+    def best(self, incumbents: Incumbents) -> Answer | None:
+        return incumbents.best(self.budget) if self.max_cost is None else incumbents.smallest(self.max_cost)
+
     def is_met(self, incumbents: Incumbents) -> bool:
         if self.max_cost is None:
             return incumbents.has_least_cost(self.budget)
@@ -114,7 +131,10 @@ class Goal(NamedTuple):
 
 
 class Method(Protocol):
-    """Improves the incumbents until the goal is proved or it can do no more. Raises Stopped in time."""
+    """A way to search. Each call improves the incumbents until its goal is proved, or it can do no more.
+
+    It raises Stopped once the deadline has passed, and may be called again afterwards.
+    """
 
     def least_cost(self, budget: int, deadline: Deadline) -> None: ...
 

@@ -1,4 +1,4 @@
-"""How to search, validated."""
+"""The user's choices of how to search, validated. The other settings are in parameters.py."""
 
 import numbers
 import os
@@ -22,7 +22,9 @@ class Options:
     threads: int = 1
     seed: int = 0
     textbook: bool = False
+    """Whether to solve the plain integer program, with every technique switched off."""
     without: frozenset[str] = frozenset()
+    """The techniques that are switched off."""
     work_limit: float | None = None
     """In units of `Parameters.work_per_second`. The search then runs on one thread, and repeats exactly."""
 
@@ -40,17 +42,15 @@ class Options:
         if read_whole("seed", seed, 0) > MAX_SEED:
             raise InputError(f"seed must be at most {MAX_SEED}.")
         switched_off = [without] if isinstance(without, str) else without
+        if textbook:
+            switched_off = TECHNIQUES
         options = cls(
             solver=require_choice("solver", solver, SOLVERS),
             warm_start=require_choice("warm_start", warm_start, WARM_STARTS),
-            threads=default_threads()
-            if threads is None
-            else min(MAX_THREADS, read_whole("threads", threads, 1)),
+            threads=_read_threads(threads),
             seed=int(seed),
             textbook=textbook,
-            without=frozenset(
-                TECHNIQUES if textbook else (require_choice("without", n, TECHNIQUES) for n in switched_off)
-            ),
+            without=frozenset(require_choice("without", name, TECHNIQUES) for name in switched_off),
         )
         return options if work_limit is None else options.limited_to(work_limit)
 
@@ -59,7 +59,10 @@ class Options:
         return self.solver == "auto" and self.uses("cores")
 
     def limited_to(self, work_limit: float) -> "Options":
-        """The choice among several warm starts goes by the clock, so only the quickest is left."""
+        """These options with a work limit, and without all that would keep the run from repeating.
+
+        The choice among several warm starts goes by the clock, so only the quickest is left.
+        """
         if not (isinstance(work_limit, numbers.Real) and work_limit > 0):
             raise InputError(f"work_limit must be a number above 0, or None, not {work_limit!r}.")
         if not self.counts_work:
@@ -76,6 +79,10 @@ class Options:
 
     def uses(self, technique: str) -> bool:
         return technique not in self.without
+
+
+def _read_threads(threads: int | None) -> int:
+    return default_threads() if threads is None else min(MAX_THREADS, read_whole("threads", threads, 1))
 
 
 def default_threads() -> int:

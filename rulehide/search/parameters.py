@@ -122,6 +122,11 @@ class Parameters:
     """An episode grows by this share of all the work before it. Short ones answer soon, long ones better."""
     descent_per_row: int = 70_000
     """A descent's work, for each distinct row and each pattern of the pool, since a step visits them all."""
+    first_descent_length: float = 0.35
+    descent_length: Range = 0.6, 1.6
+    """A descent's work over that usual amount. The first is short, since it mostly meets new ghosts."""
+    descents_from_best: float = 0.3
+    """The share of later descents that refine the best answer. The others look for a new basin."""
     first_descent: int = 2 * 10**8
     longest_descent: int = 2 * 10**9
     """The limit on a descent quadruples from the first to this, since a short run needs an answer soon."""

@@ -17,7 +17,7 @@ from rulehide.search.programs import CoresThenProgram, ProgramMethod
 
 
 def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline: Deadline) -> list[Method]:
-    """They run side by side."""
+    """The methods to run side by side. A published heuristic has none: its warm start is its answer."""
     if enumerates(model.problem, options):
         return [ExhaustiveMethod(model, incumbents, deadline)]
     if options.solver == "natwichai":
@@ -31,7 +31,8 @@ def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline
     if options.uses("cores"):
         local = _local_searches(model, incumbents, options, max(1, options.threads - 1))
         kind = CoreMethod if model.allowance is None else CoresThenProgram
-        cores = kind(model, incumbents, options, next(iter(local), None))
+        cores = kind(model, incumbents, options, local[0] if local else None)
+        # On one thread, the core search gives the local search its turns.
         return [cores, *local] if options.threads > 1 else [cores]
     if options.threads == 1:
         return [ProgramMethod(model, incumbents, options, "highs")]
@@ -40,7 +41,7 @@ def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline
 
 
 def improves_answers(options: Options) -> bool:
-    """The published heuristics and the textbook model are left as they are."""
+    """Whether answers may be repaired and tidied. Published heuristics and the textbook's are not."""
     return options.solver in ("auto", "local-search", *BACKENDS) and options.uses("local-search")
 
 

@@ -1,7 +1,8 @@
-"""Gives the integer program to one solver, and adds ghosts as they appear (R2).
+"""Gives the integer program to one solver, and adds the ghosts' clauses lazily (R2).
 
-The program's own relaxation is weak, so the core search takes turns with the solver. It hands over its
-answers, and its cores as cuts (8). Its bounds stay private: the named solver proves the one that is reported.
+The program's linear relaxation is weak, so a core search takes turns with the solver. The solver gets its
+answers, and its cores as cuts (8), but not its bounds: the solver that the user named proves the one that is
+reported.
 """
 
 import math
@@ -28,7 +29,7 @@ from rulehide.search.workers import Work
 
 
 class ProgramMethod:
-    """Without the technique `cores`, it uses no core, whoever proved it."""
+    """The `Method` of one solver. Without the technique `cores` it uses no core, whoever proved it."""
 
     def __init__(self, model: Model, incumbents: Incumbents, options: Options, backend: str) -> None:
         self._model, self._incumbents, self._options, self._backend = model, incumbents, options, backend
@@ -38,14 +39,16 @@ class ProgramMethod:
         self._rounds(lambda: Goal(budget), deadline)
 
     def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        # Cores about the tie-break hold only for answers that remove fewer rows than the best one.
+        # The tie-break's cores hold only for fewer rows than the best answer's, so the budget is set so (R8).
         fewer = 1 if self._core_search else 0
         self._rounds(lambda: Goal(self._incumbents.smallest(max_cost).rows - fewer, max_cost), deadline)
 
     def _rounds(self, goal: Callable[[], Goal], deadline: Deadline) -> None:
-        model, backend, effort = self._model, self._backend, 1
+        """Solves one program after another. `goal` is a function, since the tie-break's budget falls."""
+        model, backend = self._model, self._backend
+        scale = 1
         whole_counts = backend == EXACT_BACKEND or not self._options.uses("relaxed-counts")
-        time_for_cores = deadline.within(deadline.remaining * PARAMETERS.share_for_cores)
+        for_cores = deadline.within(deadline.remaining * PARAMETERS.share_for_cores)
 
         def done() -> bool:
             return goal().is_met(self._incumbents)
@@ -53,21 +56,21 @@ class ProgramMethod:
         if not self._options.uses("lazy-ghosts") and not done():
             model.add_every_ghost(deadline)
         if not self._core_search and self._options.uses("local-search"):
-            self._improve_start(goal(), time_for_cores)
+            self._improve_start(goal(), for_cores)
         while not done():
             max_nodes = None
-            if self._core_search and not time_for_cores.passed:
-                if not self._core_search.take_turn(
-                    goal(), PARAMETERS.first_turn_work * effort, time_for_cores
-                ):
-                    max_nodes = None if time_for_cores.passed else PARAMETERS.first_turn_nodes * effort
+            if self._core_search and not for_cores.passed:
+                is_over = self._core_search.take_turn(goal(), PARAMETERS.first_turn_work * scale, for_cores)
+                # The solver is limited only while the core search has more to give.
+                if not is_over and not for_cores.passed:
+                    max_nodes = PARAMETERS.first_turn_nodes * scale
                 if not done():
                     self._bound_by_cuts(goal(), max_nodes, deadline)
                 if done():
                     return
             clauses = model.clauses[:]
             if not self._round(clauses, goal(), backend, whole_counts, max_nodes, deadline):
-                effort *= 2
+                scale *= 2
             elif done() or len(model.clauses) > len(clauses):
                 continue
             # Nothing is missing from the model, so only fractions of rows or tolerances leave a gap.
@@ -79,10 +82,11 @@ class ProgramMethod:
                 raise InternalError("The integer program's optimum is not the cost of its answer.")
 
     def take_turn(self, goal: Goal, max_nodes: int, deadline: Deadline) -> None:
+        """Solves the program once, in whole rows, within a limit on nodes."""
         self._round(self._model.clauses[:], goal, self._backend, True, max_nodes, deadline)
 
     def _improve_start(self, goal: Goal, deadline: Deadline) -> None:
-        """The core search takes turns with the local search. Without it, the local search has one spell."""
+        """One run of the local search, for when no core search is there to give it turns."""
         local = local_search(self._model, self._incumbents, self._options.seed)
         work = min(PARAMETERS.most_start_work, PARAMETERS.start_work_per_row * self._model.problem.table.rows)
         with suppress(Stopped):
@@ -109,25 +113,21 @@ class ProgramMethod:
     ) -> bool:
         """Solves the program of these clauses once. Returns whether the solver finished."""
         linear = self._program(clauses, goal, whole_counts, deadline)
-        start = self._incumbents.best(goal.budget)
-        if goal.max_cost is not None:
-            start = self._incumbents.smallest(goal.max_cost)
-        seconds = max(
-            deadline.remaining - PARAMETERS.seconds_to_collect,
-            min(deadline.remaining, PARAMETERS.seconds_to_collect),
-        )
+        start = goal.best(self._incumbents)
+        early = PARAMETERS.seconds_to_collect
+        seconds = max(deadline.remaining - early, min(deadline.remaining, early))
         run = Run(
             deadline.within(seconds),
             self._options.seed,
             self._options.threads,
             start=linear.values(start.removal) if start and start.rows <= goal.budget else None,
             max_nodes=max_nodes,
-            on_solution=lambda values: self._glance_at(linear, values, deadline),
+            on_solution=lambda values: self._offer_interim(linear, values, deadline),
         )
         outcome = backends.solve(backend, linear.program, run)
         self._record_bound(linear, goal, backend, outcome)
         if outcome.values is not None:
-            self._realise(linear, outcome.values, goal.budget, backend, deadline)
+            self._offer_final(linear, outcome.values, goal.budget, backend, deadline)
         deadline.check()
         return outcome.finished
 
@@ -144,11 +144,13 @@ class ProgramMethod:
         return linear
 
     def _record_bound(self, linear: Linearised, goal: Goal, backend: str, outcome: Outcome) -> None:
+        """A floating-point solver's bound counts only where its tolerances cannot matter."""
         if outcome.bound == -math.inf or not (backend == EXACT_BACKEND or linear.program.suits_floats()):
             return
         if goal.max_cost is None:
             self._incumbents.prove(goal.budget, outcome.bound, by=backend)
         else:
+            # The objective was the rows, so any removal of fewer than its bound costs more than `max_cost`.
             self._incumbents.prove(int(min(outcome.bound - 1, goal.budget)), goal.max_cost + 1, by=backend)
 
     def _linearised(
@@ -159,17 +161,21 @@ class ProgramMethod:
             self._model, clauses, budget, deadline, merge=merge, tight=tight, whole_counts=whole_counts
         )
 
-    def _glance_at(self, linear: Linearised, values: Floats, deadline: Deadline) -> None:
-        """An answer on the way is kept, but its ghosts would only swell the model."""
+    def _offer_interim(self, linear: Linearised, values: Floats, deadline: Deadline) -> None:
+        """Offers a solution that is not the solver's last. Its ghosts would swell the model."""
         with suppress(Stopped):
             removal = linear.removal(values)
             self._incumbents.offer(removal, self._model.assess(removal, deadline, learn=False))
 
-    def _realise(
+    def _offer_final(
         self, linear: Linearised, values: Floats, budget: int, backend: str, deadline: Deadline
     ) -> None:
-        """(R6) Keeps the solver's choices but removes few, whole rows: a wild answer is full of ghosts."""
-        removal, known = linear.removal(values), len(self._model.clauses)
+        """Offers the solution, and first the fewest whole rows that make the same choices (R6).
+
+        Nothing holds the solution near the table, so it can have very many ghosts. They are learned only if
+        the nearer removal has none to learn.
+        """
+        known = len(self._model.clauses)
         if not self._options.textbook:
             near = self._linearised(linear.choices(values), budget, True, deadline)
             near.minimise_rows()
@@ -177,14 +183,16 @@ class ProgramMethod:
             if (found := backends.solve(backend, near.program, run).values) is not None:
                 nearer = near.removal(found)
                 self._incumbents.offer(nearer, self._model.assess(nearer, deadline))
-        self._incumbents.offer(
-            removal, self._model.assess(removal, deadline, learn=len(self._model.clauses) == known)
-        )
+        removal = linear.removal(values)
+        cost = self._model.assess(removal, deadline, learn=len(self._model.clauses) == known)
+        self._incumbents.offer(removal, cost)
 
 
 class CoresThenProgram(CoreMethod):
-    """Under an allowance, very many choices of patterns to hide may do equally well. Each needs a core of
-    its own, while one program refutes them all at once. So the program gets a turn after each of the cores'.
+    """The core search for `--hide-most`, which takes turns with the whole program on CP-SAT.
+
+    Very many choices of patterns to hide may do equally well. Each needs a core of its own, while one program
+    refutes them all at once.
     """
 
     def least_cost(self, budget: int, deadline: Deadline) -> None:
@@ -198,15 +206,15 @@ class CoresThenProgram(CoreMethod):
 
     def _alternate(self, search: Work, goal: Callable[[], Goal], deadline: Deadline) -> None:
         program = ProgramMethod(self.model, self.incumbents, replace(self._options, threads=1), EXACT_BACKEND)
-        effort = 1
+        scale = 1
         while not goal().is_met(self.incumbents):
             with suppress(Stopped):
-                search(self.schedule.turn(PARAMETERS.hide_most_turn_work * effort, deadline))
+                search(self.schedule.turn(PARAMETERS.hide_most_turn_work * scale, deadline))
                 return
             deadline.check()
             with suppress(ProgramTooLarge):
-                program.take_turn(goal(), PARAMETERS.hide_most_turn_nodes * effort, deadline)
-            effort *= 2
+                program.take_turn(goal(), PARAMETERS.hide_most_turn_nodes * scale, deadline)
+            scale *= 2
 
 
 class _CoreSearch:
@@ -218,7 +226,7 @@ class _CoreSearch:
         self._method = CoreMethod(model, self._private, replace(options, threads=1), local)
 
     def take_turn(self, goal: Goal, work: int, deadline: Deadline) -> bool:
-        """Returns whether it has met the goal, and so has no more to give."""
+        """Searches for so much work. Says whether it has met the goal, and so has no more to give."""
         for answer in self._shared.answers:
             self._private.offer(answer.removal, answer.cost)
         for bound in self._shared.bounds:

@@ -22,7 +22,7 @@ from rulehide.problem.records import Progress
 from rulehide.problem.result import Evaluation
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.hide_most import local_search
-from rulehide.search.incumbents import Answer, Incumbents, Method
+from rulehide.search.incumbents import Answer, Goal, Incumbents, Method
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS
@@ -38,7 +38,10 @@ _log = logging.getLogger(__name__)
 
 
 class Session:
-    """Every step returns early once the deadline has passed, and `cut_short` then says so."""
+    """Mines the data, and then runs the solver's methods towards one goal after another.
+
+    Every step returns early once the deadline has passed, and `cut_short` then says so.
+    """
 
     def __init__(
         self,
@@ -49,7 +52,11 @@ class Session:
         allowance: int | None = None,
         seconds_to_spare: float = 0.0,
     ) -> None:
-        """Once it has an answer, it leaves `seconds_to_spare` of the time for what its caller does next."""
+        """`allowance` is as for `Model`.
+
+        Once there is an answer, the session leaves `seconds_to_spare` of the time for what its caller does
+        next.
+        """
         for name in (options.solver, options.warm_start):
             require_suited(name, problem)
         deadline = deadline.within()
@@ -57,21 +64,24 @@ class Session:
         self._seconds_to_spare = seconds_to_spare
         self.incumbents = Incumbents()
         self.verified: dict[Answer, Evaluation] = {}
+        """The verifier's account of each answer that it has confirmed, and that no later one beats."""
         self.seconds: dict[str, float] = defaultdict(float)
+        """The time spent in each phase."""
         self.notes: list[str] = []
         self.cut_short = False
         self.is_repeatable = True
         """False once the clock has ended some step."""
         self.started = time.monotonic()
         self.mined = False
+        """Whether the data was mined in time. If not, there is no `model`."""
         self.seconds_to_verify = 0.0
-        """How long the last answer took."""
+        """How long the last answer took to verify."""
         self._listener, self._allowance = listener, allowance
         self._logged: object = None
         self._methods: list[Method] = []
         self._next_verification = 0.0
-        self._budget = problem.budget
-        self._max_cost: int | None = None
+        self._goal = Goal(problem.budget)
+        """The goal in hand, whose best answer is verified and reported as it changes."""
         with self.phase("mine"), suppress(Stopped):
             self.model = Model(problem, deadline, options.threads, allowance)
             self._methods = methods_for(self.model, self.incumbents, options, deadline)
@@ -85,8 +95,9 @@ class Session:
 
     @cached_property
     def _verifier(self) -> Verifier:
-        """Made when it is first needed, so that the search need not wait for its mining."""
-        began, verifier = time.monotonic(), Verifier(self.problem, self._grace)
+        """Made when first needed, so that the search need not wait while it mines the data again."""
+        began = time.monotonic()
+        verifier = Verifier(self.problem, self._grace)
         if set(verifier.mined) != set(map(self.problem.table.name, self.model.mined)):
             raise InternalError("The miner and the verifier disagree on the patterns of the table.")
         self.seconds["verify"] += time.monotonic() - began
@@ -94,10 +105,11 @@ class Session:
 
     @property
     def core_search(self) -> CoreMethod | None:
-        """The one that runs on the shared incumbents, if any."""
+        """The core search that runs on the shared incumbents, if there is one."""
         return next((method for method in self._methods if isinstance(method, CoreMethod)), None)
 
     def start(self, initial: Iterable[int] | None = None) -> None:
+        """Proves the bounds that need no search, and offers the `initial` answer and the warm starts."""
         if not self.mined:
             return
         if self.options.solver != "exhaustive":
@@ -111,22 +123,23 @@ class Session:
         self,
         budget: int,
         deadline: Deadline | None = None,
-        enough: Callable[[], bool] = bool,
+        enough: Callable[[], bool] = lambda: False,
         phase: str = "cost",
     ) -> None:
-        self._budget, self._max_cost = budget, None
+        """Searches until the least cost within the budget is proved, or `enough` says to stop."""
+        self._goal = Goal(budget)
         if self.mined:
             work = [partial(method.least_cost, budget) for method in self._methods]
             self.run(phase, work, lambda: self.incumbents.has_least_cost(budget) or enough(), deadline)
 
     def fewest_rows(self, budget: int, deadline: Deadline | None = None) -> None:
-        """Among answers of the least cost within the budget, if that is proved."""
+        """The tie-break: the fewest rows at the least cost within the budget, if that cost is proved."""
         if (best := self.incumbents.best(budget)) and self.incumbents.has_least_cost(budget):
             self.fewest_rows_at(best.cost, deadline, "tie_break")
 
     def fewest_rows_at(self, max_cost: int, deadline: Deadline | None = None, phase: str = "rows") -> None:
-        """Among answers of at most this cost, of which the incumbents must hold one."""
-        self._max_cost = max_cost
+        """Seeks the fewest rows at no more than this cost. The incumbents must hold such an answer."""
+        self._goal = Goal(self._goal.budget, max_cost)
         work = [partial(method.fewest_rows, max_cost) for method in self._methods]
         self.run(phase, work, lambda: self.incumbents.has_fewest_rows(max_cost), deadline)
 
@@ -134,9 +147,10 @@ class Session:
         self,
         phase: str,
         work: Sequence[Work],
-        done: Callable[[], bool] = bool,
+        done: Callable[[], bool] = lambda: False,
         deadline: Deadline | None = None,
     ) -> None:
+        """Runs each piece of `work` in a thread of its own, until `done` holds or the deadline passes."""
         if done() or not work:
             return
         timed = deadline or self.deadline
@@ -148,6 +162,7 @@ class Session:
         self.is_repeatable &= not timed.passed
 
     def best_verified(self, budget: int) -> Answer | None:
+        """Verifies the best answer if there is time, and gives the best that has been verified."""
         if (best := self.incumbents.best(budget)) and self.cut_short:
             self.tidy(best)
         if best := self.incumbents.best(budget):
@@ -164,7 +179,7 @@ class Session:
                 local.tidy(answer, Grace(self.deadline, PARAMETERS.seconds_to_tidy_late))
 
     def typical(self, answer: Answer) -> Answer:
-        """A verified answer that is as good, drawn by the seed. Short of time, it is the one given."""
+        """Draws a verified answer that is as good as this one. Short of time, it gives this one back."""
         if self.options.solver not in OWN_SOLVERS or not answer.rows:
             return answer
         late = Grace(self.deadline, PARAMETERS.seconds_to_draw_late)
@@ -178,17 +193,17 @@ class Session:
         return answer
 
     def _drawn(self, answer: Answer, deadline: Deadline) -> Answer | None:
-        rng, must_repeat = np.random.default_rng(self.options.seed), self.options.work_limit is not None
-        if (drawn := typical_answer(self.model, answer, rng, deadline, must_repeat)) is None:
+        rng = np.random.default_rng(self.options.seed)
+        # A run that must repeat waits for the compiler, since the walks are shorter without it.
+        drawn = typical_answer(self.model, answer, rng, deadline, self.options.work_limit is not None)
+        if drawn is None:
             return None
         self.incumbents.offer(drawn.removal, drawn.cost)
         if self.cut_short:
             # The draw can leave rows that need not go, since the size is not proved least.
             self.tidy(drawn)
-            better = (
-                one for one in self.incumbents.answers if one.cost <= drawn.cost and one.rows < drawn.rows
-            )
-            drawn = next(better, drawn)
+            as_cheap = (other for other in self.incumbents.answers if other.cost <= drawn.cost)
+            drawn = next((other for other in as_cheap if other.rows < drawn.rows), drawn)
         columns = self.model.edit.columns(deadline)
         named = columns.named_at_random(columns.amounts(drawn.removal), rng)
         drawn = Answer(drawn.cost, len(named), self.model.edit.removal_of(named))
@@ -196,20 +211,25 @@ class Session:
         return drawn
 
     def verify(self, answer: Answer, named: Ints | None = None) -> None:
-        """`named` says which of equal rows go. By default the first do."""
+        """Has the verifier mine the release, and raises InternalError unless it agrees with the search.
+
+        `named` says which of equal rows go. By default the first do.
+        """
         if answer in self.verified:
             return
         try:
             self._grace.check()
-            verifier, began = self._verifier, time.monotonic()
+            verifier = self._verifier  # Its own mining of the data is timed apart.
+            began = time.monotonic()
             evaluation = verifier.evaluate(self.model.edit.named(answer.removal) if named is None else named)
         except Stopped:
             self.cut_short = True
             return
         shown, units = self._split(answer.cost)
-        cost, claimed = units * self.problem.cost_unit, (shown, answer.rows)
-        found = 0 if self._allowance is None else len(evaluation.disclosed), len(evaluation.removal)
-        if not evaluation.valid or evaluation.exact_cost != cost or found != claimed:
+        cost = units * self.problem.cost_unit
+        disclosed = 0 if self._allowance is None else len(evaluation.disclosed)
+        found = evaluation.exact_cost, disclosed, len(evaluation.removal)
+        if not evaluation.valid or found != (cost, shown, answer.rows):
             raise InternalError(
                 f"The verifier rejects an answer of cost {plain(cost)}, which it scores {evaluation.cost}. "
                 + " ".join(evaluation.faults)
@@ -254,33 +274,29 @@ class Session:
             )
 
     def _split(self, total: int) -> tuple[int, int]:
-        """The sensitive patterns that show, and the cost."""
+        """The two parts of `Model.total`: how many sensitive patterns show, and the cost."""
         return (0, total) if self._allowance is None else divmod(total, self._allowance + 1)
 
-    def _best(self) -> Answer | None:
-        """For the goal in hand."""
-        if self._max_cost is None:
-            return self.incumbents.best(self._budget)
-        return self.incumbents.smallest(self._max_cost)
-
     def _tick(self, phase: str, done: Callable[[], bool]) -> bool:
-        # A verification would hold up the step from the warm starts to the search.
-        is_due = (
-            self.deadline.remaining < PARAMETERS.seconds_to_hurry
-            or time.monotonic() > self.started + PARAMETERS.seconds_to_start
-        )
-        if (best := self._best()) and not done() and (phase != "warm_start" or is_due):
-            last_chance = self.deadline.remaining < PARAMETERS.verifications_to_spare * self.seconds_to_verify
-            if time.monotonic() >= self._next_verification or last_chance:
+        """The calling thread's part while the methods run: verifies and reports. Says whether to stop."""
+        now, left = time.monotonic(), self.deadline.remaining
+        # Verifying a warm start would hold up the search that follows it.
+        is_early = now <= self.started + PARAMETERS.seconds_to_start and left >= PARAMETERS.seconds_to_hurry
+        best = self._goal.best(self.incumbents)
+        if best and not done() and not (phase == "warm_start" and is_early):
+            is_last_chance = left < PARAMETERS.verifications_to_spare * self.seconds_to_verify
+            if now >= self._next_verification or is_last_chance:
                 self.verify(best)
         self._report(phase)
         return done()
 
     def _report(self, phase: str) -> None:
-        best, unit, bound = self._best(), self.problem.cost_unit, self.incumbents.bound(self._budget)
+        best, bound = self._goal.best(self.incumbents), self.incumbents.bound(self._goal.budget)
+        unit = self.problem.cost_unit
         shown, cost = self._split(best.cost) if best else (len(self.problem.sensitive), 0)
         if math.isfinite(bound):
             fewest_shown, least = self._split(int(bound))
+            # The bound on the total bounds the cost only among answers that show the fewest patterns.
             bound = plain(least * unit) if fewest_shown == shown or self._allowance is None else 0
             if self._allowance is not None:
                 rules = len(self.problem.sensitive)
@@ -301,6 +317,7 @@ class Session:
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
+        """Reports the phase as it begins, and adds up its time."""
         self._report(name)
         began = time.monotonic()
         yield

@@ -11,7 +11,7 @@ from rulehide.formulation.model import Model
 from rulehide.heuristics.baselines import baseline_removal, suits_baselines
 from rulehide.heuristics.removal import removal_by
 from rulehide.heuristics.repair import repaired
-from rulehide.search.hide_most import grow
+from rulehide.search.hide_most import choose_hidden
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.parameters import PARAMETERS
@@ -21,11 +21,11 @@ USUALLY_BEST_FIRST = ("tr-s", "nlsa", "lsa", "tr-a")
 
 
 def prove_plain_bounds(model: Model, incumbents: Incumbents) -> None:
-    """Each sensitive rule needs its quota of rows (R4), and its specialisations go with it (R5)."""
+    """Each sensitive rule needs its quota of rows (R4), and its specialisations are lost (R5)."""
     budget = model.problem.budget
     incumbents.prove(min(budget, model.slack_bounds(budget).fewest_removed - 1), math.inf)
-    doomed = [clause.term for clause in model.clauses if not clause.alternatives]
-    incumbents.prove(budget, math.inf if REQUIRED in doomed else sum(model.weights[term] for term in doomed))
+    always_paid = [clause.term for clause in model.clauses if not clause.alternatives]
+    incumbents.prove(budget, math.inf if REQUIRED in always_paid else model.weight_of(always_paid))
 
 
 def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline: Deadline) -> None:
@@ -33,22 +33,23 @@ def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline:
     names = _heuristics(model, options)
     if model.allowance is None:
         return _offer_each(names, model, incumbents, options, deadline)
-    nothing = 0 * model.edit.capacity
+    # When patterns may show, removing nothing can be an answer.
+    nothing = model.edit.no_removal()
     incumbents.offer(nothing, model.assess(nothing, deadline))
     if names:
         # Trying every start on every choice would take longer than most searches.
         names = names if len(names) == 1 else (QUICKEST_START,)
         share = 1 if options.solver.removesuffix("-removal") in names else PARAMETERS.share_for_choosing
-        growing = deadline.within(deadline.remaining * share)
-        grow(model, incumbents, lambda t: _offer_each(names, t.model, t, options, growing), growing)
+        turn = deadline.within(deadline.remaining * share)
+        choose_hidden(model, incumbents, lambda t: _offer_each(names, t.model, t, options, turn), turn)
 
 
 def _offer_each(
     names: tuple[str, ...], model: Model, incumbents: Incumbents, options: Options, deadline: Deadline
 ) -> None:
-    ample = deadline.within(deadline.remaining * PARAMETERS.share_for_more_starts)
+    for_more = deadline.within(deadline.remaining * PARAMETERS.share_for_more_starts)
     for name in names:
-        if incumbents.has_least_cost(model.problem.budget) or (ample.passed and incumbents.answers):
+        if incumbents.has_least_cost(model.problem.budget) or (for_more.passed and incumbents.answers):
             break
         rng = np.random.default_rng(options.seed)
         is_asked_for = name in (options.solver.removesuffix("-removal"), options.warm_start)
@@ -62,7 +63,7 @@ def _offer_each(
             incumbents.offer(removal, cost)
             if cost is None:
                 incumbents.to_repair.append(removal)
-    # Some may have failed only by having very many ghosts.
+    # With no answer yet, mines in full those that only had too many ghosts (M6), and repairs the others.
     for removal in sorted(incumbents.to_repair, key=np.sum):
         if not incumbents.answers:
             incumbents.offer(removal, model.assess(removal, deadline, learn=False, in_full=True))
@@ -73,6 +74,7 @@ def _offer_each(
 
 
 def _heuristics(model: Model, options: Options) -> tuple[str, ...]:
+    """The names of the heuristics to run, in order."""
     if options.solver.endswith("-removal") or options.solver in BASELINES:
         return (options.solver.removesuffix("-removal"),)
     if options.solver == "natwichai" or options.warm_start == "none":

@@ -7,7 +7,12 @@ Member = TypeVar("Member")
 
 
 def minimal_conflict(members: Sequence[Member], conflicts: Callable[[list[Member]], bool]) -> list[Member]:
-    """Drops members from the end, in blocks that grow while the rest still conflict."""
+    """A part of `members` that still conflicts, and from which none can be dropped. Earlier ones are
+    preferred.
+
+    Members are dropped from the end, in blocks that double while the rest conflict, and halve when they do
+    not.
+    """
     untested, needed = list(members), list[Member]()
     block = max(1, len(untested) // 2)
     while untested:

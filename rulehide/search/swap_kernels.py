@@ -1,4 +1,4 @@
-"""A random walk over the removals of one size that meet some inequalities, for compiling.
+"""The kernel of a random walk over the removals of one size that meet some inequalities.
 
 A *slot* is one column used on one row. A step proposes to give up a chosen slot for another, and is taken if
 every inequality still holds. The proposals are symmetric, so the walk tends to the uniform distribution.
@@ -14,26 +14,29 @@ class Swaps(Fields):
 
     column: SmallInts
     row: SmallInts
-    """Of each slot."""
+    """The column and the row of each slot."""
     chosen: Ints
     """The slots that make up the removal."""
     slot_of_row: SmallInts
     """The chosen slot on each row, or FREE."""
     sizes: Ints
+    """How much each column removes. Only columns of equal size are swapped."""
     strata: IntMatrix
     """For each column: the first of the slots that hide the same patterns as its own, and their number."""
     sides: WordCube
-    """For each column, two bits for each inequality. They make a place in that one's line of `usage`."""
+    """For each column, two bits for each inequality. As a number, they index that one's line of `usage`."""
     usage: IntMatrix
+    """For each inequality, the slack that a column uses, by the sides that it is on."""
     slack: Ints
 
 
 def walk(swaps: Swaps, draws: Ints, first: int, digits: int) -> None:
-    """Takes a step for each of `draws`, which are 62 random bits. A slot's number has so many `digits`."""
+    """Takes a step for each of `draws`, which are 62 random bits. A slot's number has `digits` bits."""
     at = first
     for step in range(len(draws)):
         draw, old = draws[step], swaps.chosen[at]
         leaving = swaps.column[old]
+        # Half the steps propose any slot that hides the same patterns, and the others a slot nearby.
         if draw & 1:
             new = swaps.strata[leaving, 0] + (((draw >> 31) * swaps.strata[leaving, 1]) >> 31)
         else:
@@ -52,7 +55,7 @@ def walk(swaps: Swaps, draws: Ints, first: int, digits: int) -> None:
 
 
 def _fits(swaps: Swaps, leaving: int, entering: int, times: int) -> bool:
-    """Whether every inequality has the slack for the exchange. It is made so many `times`: 0 or 1."""
+    """Whether every inequality has the slack for the swap. With `times` 1 it also takes that slack."""
     sides = swaps.sides
     for word in range(sides.shape[1]):
         low_out, high_out = sides[leaving, word, 0], sides[leaving, word, 1]

@@ -13,7 +13,7 @@ from rulehide.base.arrays import Ints, ranges
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import ProgramTooLarge
 from rulehide.compiling.loading import call, is_compiled, wait_until_compiled
-from rulehide.formulation.clauses import REQUIRED, Alternatives
+from rulehide.formulation.clauses import REQUIRED, Alternatives, is_broken
 from rulehide.formulation.edit import GAINS_OPPONENT, LOSES_OPPONENT, LOSES_SUPPORTER, Columns
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
@@ -24,14 +24,16 @@ from rulehide.search.parameters import PARAMETERS
 _log = logging.getLogger(__name__)
 
 MAX_SLOTS = 60_000_000
+"""A limit on memory. A slot is one column used on one row."""
 
 
 def typical_answer(
     model: Model, answer: Answer, rng: np.random.Generator, deadline: Deadline, may_wait: bool = False
 ) -> Answer | None:
-    """An answer that costs and removes no more, or None if the columns are too many to list.
+    """An answer that costs and removes no more than this one, or None if there are too many columns to list.
 
-    Until the kernel is compiled the walks are short, unless it `may_wait`. Raises Stopped at the deadline.
+    Until the kernel is compiled the walks are short, unless it `may_wait` for that. Raises Stopped at the
+    deadline.
     """
     try:
         columns = model.edit.columns(deadline)
@@ -44,9 +46,8 @@ def typical_answer(
     if cost is None or cost > answer.cost:
         return None
     removed = int(amounts.sum())
-    steps = min(
-        PARAMETERS.most_sweeps * removed, max(PARAMETERS.usual_steps, PARAMETERS.fewest_sweeps * removed)
-    )
+    steps = max(PARAMETERS.usual_steps, PARAMETERS.fewest_sweeps * removed)
+    steps = min(steps, PARAMETERS.most_sweeps * removed)
     if steps > PARAMETERS.steps_uncompiled and may_wait:
         wait_until_compiled(swap_kernels, deadline)
     if not is_compiled(swap_kernels):
@@ -65,27 +66,38 @@ def _walk_until_as_good(
     rng: np.random.Generator,
     deadline: Deadline,
 ) -> tuple[Ints, int]:
-    """Each walk begins at `start`, and holds an inequality of each clause that an earlier walk broke."""
+    """The amounts and the cost at the end of the first walk that costs no more than `start`, or else those of
+    `start`.
+
+    Each walk begins at `start`, and must keep one inequality of each clause that an earlier walk broke.
+    """
     removal = columns.removal(start)
-    slack, mined = model.edit.slack_after(removal), model.mined_after(removal, deadline, in_full=True).rules
+    slack = model.edit.slack_after(removal)
+    mined = model.mined_after(removal, deadline, in_full=True).rules
     shown = set(model.shown(removal, deadline))
     hidden = {REQUIRED, *(term for rule, term in model.showing.items() if rule not in shown)}
     walker = _Walker(columns, start)
 
+    def rows_to_spare(inequality: Inequality) -> float:
+        factors = inequality.per_supporter, inequality.per_opponent, inequality.per_kept
+        return (slack(inequality) + 0.5) / max(1, *map(abs, factors))
+
     def hold(clauses: Iterable[Alternatives]) -> None:
+        """Holds each clause by the alternative that is furthest from failing at the start."""
         for alternatives in islice(clauses, PARAMETERS.clauses_per_walk):
             deadline.check()
-            safest = max(alternatives, key=lambda way: (slack(way) + 0.5) / max(1, *map(abs, way[1:4])))
+            safest = max(alternatives, key=rows_to_spare)
             if slack(safest) >= 0:
                 walker.hold(safest, slack(safest))
 
     def broken_by(drawn: Ints) -> Iterator[Alternatives]:
+        """The clauses that the walk broke: of requirements, of patterns that it lost, and of new ghosts."""
         slack_now, now = model.edit.slack_after(drawn), model.mined_after(drawn, deadline)
         clauses = [clause.alternatives for clause in model.clauses[:] if clause.term in hidden]
         if now.is_whole:
             gone = (rule for rule in mined if rule not in now.rules)
-            clauses += [(way,) for rule in gone for way in model.family.thresholds(rule)]
-        yield from (clause for clause in clauses if all(slack_now(way) < 0 for way in clause))
+            clauses += [(needed,) for rule in gone for needed in model.family.thresholds(rule)]
+        yield from (clause for clause in clauses if is_broken(clause, slack_now))
         for rule in now.rules:
             if rule not in mined:
                 yield model.family.absent(rule, REQUIRED, in_full=True).alternatives
@@ -104,20 +116,20 @@ def _walk_until_as_good(
         hold(broken_by(drawn))
         return None
 
-    for _ in range(PARAMETERS.full_walks if steps >= PARAMETERS.usual_steps else 0):
-        if as_good_after(steps // PARAMETERS.pilot_shortening):
-            break
-    lengths = [steps] * PARAMETERS.full_walks + [
-        steps // 4**times for times in range(1, PARAMETERS.shorter_walks + 1)
-    ]
-    for length in lengths:
+    if steps >= PARAMETERS.usual_steps:
+        # Pilot walks, whose only use is the inequalities that they add.
+        for _ in range(PARAMETERS.full_walks):
+            if as_good_after(steps // PARAMETERS.pilot_shortening):
+                break
+    shorter = [steps // 4**times for times in range(1, PARAMETERS.shorter_walks + 1)]
+    for length in [steps] * PARAMETERS.full_walks + shorter:
         if drawn := as_good_after(length):
             return drawn
     return start, cost
 
 
 class _Walker:
-    """Lays out the columns and the inequalities that are held, for the kernel."""
+    """Lays out the columns, and the inequalities that a walk must keep, as `swap_kernels.Swaps`."""
 
     def __init__(self, columns: Columns, start: Ints) -> None:
         self._columns, self._start = columns, start
@@ -139,6 +151,7 @@ class _Walker:
         return len(self._slack)
 
     def hold(self, inequality: Inequality, slack: int) -> None:
+        """Makes every later walk keep the inequality, which has this slack at the start."""
         if inequality in self._slack:
             return
         word, bit = divmod(self.held, 64)
@@ -164,6 +177,8 @@ class _Walker:
         first_slot[order] = np.cumsum(capacity[order]) - capacity[order]
         stratum_sizes = np.bincount(self._stratum, capacity).astype(np.int64)
         strata = np.column_stack((np.cumsum(stratum_sizes) - stratum_sizes, stratum_sizes))
+        # The slack that a column uses if it is on no side, takes a supporter, takes an opponent, or turns a
+        # supporter into an opponent. A swap leaves the amount kept as it is, so that factor plays no part.
         usage = [(0, p, n, p - n) for _, p, n, *_ in self._slack]
         swaps = swap_kernels.Swaps(
             column=np.repeat(order.astype(np.int32), capacity[order]),
@@ -184,4 +199,5 @@ class _Walker:
         return np.bincount(swaps.column[swaps.chosen], minlength=len(start))
 
     def _planes(self) -> list[np.ndarray]:
+        """The bits of `_sides` as sort keys, each with one word for every column."""
         return list(self._sides.reshape(len(self._start), -1).T)

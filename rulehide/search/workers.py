@@ -21,7 +21,7 @@ _left_behind: WeakSet[Thread] = WeakSet()
 
 
 class Until(Deadline):
-    """Also ends once `condition` holds. Work that checks it stops at the same step in every run."""
+    """A deadline that also ends once `condition` holds, and so at the same step of the work in every run."""
 
     def __init__(self, condition: Callable[[], bool], parent: Deadline) -> None:
         super().__init__(parent=parent)
@@ -33,9 +33,10 @@ class Until(Deadline):
 
 
 def run_all(work: Sequence[Work], deadline: Deadline, wake: Event, tick: Callable[[], object]) -> bool:
-    """Calls `tick` until all work ends, the deadline passes, or `tick` says that the rest is not needed.
+    """Runs each piece of `work` in a thread, and calls `tick` meanwhile, at once when `wake` is set.
 
-    A thread that is slow to stop is left behind, and then the result is False.
+    It ends when all work does, the deadline passes, or `tick` returns True. A thread that is slow to stop is
+    left behind, and then the result is False.
     """
     stop = deadline.within()
     failures: list[BaseException] = []
@@ -80,7 +81,7 @@ class CtrlC:
         self._pressed = False
 
     def guard(self, call: Callable[Arguments, object]) -> Callable[Arguments, None]:
-        """The same call, but a KeyboardInterrupt from it ends the deadline."""
+        """Wraps `call` so that a KeyboardInterrupt from it ends the deadline."""
 
         def guarded(*args: Arguments.args, **keywords: Arguments.kwargs) -> None:
             try:
@@ -96,7 +97,7 @@ class CtrlC:
 
     @contextmanager
     def caught(self) -> Iterator[None]:
-        """After Ctrl-C it waits for every thread of the search, since the caller's program goes on."""
+        """Catches Ctrl-C in a block. It then waits for the search's threads, since the caller goes on."""
         earlier = signal.getsignal(signal.SIGINT) if current_thread() is main_thread() else None
         if callable(earlier):
             signal.signal(signal.SIGINT, self.guard(earlier))

@@ -16,7 +16,7 @@ from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
 from rulehide.search.cores import cdcl
 from rulehide.search.cores.method import CoreMethod
-from rulehide.search.cores.oracle import Oracle, Satisfied, Undecided
+from rulehide.search.cores.oracle import MAIN, Oracle, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
@@ -124,7 +124,7 @@ def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, mon
     decide, ruined = Oracle.decide, []
 
     def decide_after_damage(oracle, *question):
-        basis = oracle._bases[False]
+        basis = oracle._bases[MAIN]
         if size := basis.state[SIZE]:
             ruined.append(size)
             basis.inverse[:size, :size] = damage

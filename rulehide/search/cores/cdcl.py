@@ -1,18 +1,13 @@
-"""Clause learning over the linear program: decides whether some terms can all be zero.
+"""The oracle's kernel: conflict-driven clause learning over a linear program, under assumptions.
 
-It branches only on what the program's point violates. Every clause that it learns stays in `Clauses` with
-its evidence, so the list of clauses is the proof log.
+It branches only on what the program's point violates: on an inequality of a *choice*, which is a clause that
+has several, or on a count that is fractional. Every clause that it learns stays in `Clauses` with its
+evidence, so the list of clauses is the proof log.
 """
 
 import math
 
-from rulehide.compiling import (
-    Fields,
-    Floats,
-    IntMatrix,
-    Ints,
-    square_root,
-)
+from rulehide.compiling import Fields, Floats, IntMatrix, Ints, square_root
 from rulehide.search.cores.simplex import (
     FAILED,
     FIRST_COLUMN,
@@ -43,23 +38,35 @@ from rulehide.search.cores.simplex import (
 
 NONE = -1
 GIVEN, ROWS, CHAIN, UNLOGGED, KIND = range(5)
-"""Why a clause holds. The checker could not replay an UNLOGGED one, and knows a KIND's copies itself."""
+"""Why a clause holds: it is the model's, a dual ray's, a resolvent, CP-SAT's, or inequality (16) of a kind.
+
+The checker cannot replay an UNLOGGED clause, and needs no KIND clause.
+"""
 FOUND_POINT, FOUND_CORE, OUT_OF_WORK, OUT_OF_CONFLICTS, OUT_OF_ROOM, STUCK = range(6)
 VARIABLES, CLAUSES, UNITS, CHOICES, ASSERTED, PROPAGATED, LEVEL, CONFLICTS, CONFLICT, HASTY, ANSWER = range(
     11
 )
-"""The places in `Trail.state`."""
+"""The places in `Trail.state`. The first four count what `Clauses` and `System` hold.
+
+CONFLICTS is a count, and CONFLICT the clause that is false. HASTY is how many more choices may be decided
+before the linear program is solved again. ANSWER is the clause of the core that was found.
+"""
 WHOLE_TABLE = 0
 """The number of the rule with no conditions."""
 LITERALS_MEASURED = 48
+"""Past so many literals of a choice, only those that are cheap or likely to win are measured."""
 CONFLICTS_TO_FORGET = 4_000
+"""A long learned clause that goes unused for so long stops propagating. It stays in the log."""
 GUIDANCE = 30
-"""A literal that the best answer breaks counts as this many times as far."""
+"""In branching, a literal that fails in the best answer counts as this many times as far."""
 DECAY = 0.97
+"""Of the variables' activities at each conflict, as in VSIDS."""
 FRACTIONAL = 1e-4
 
 
 class Clauses(Fields):
+    """Clause c has `literals[start[c] : start[c + 1]]`, and its evidence is laid out in the same way."""
+
     literals: Ints
     start: Ints
     kinds: Ints
@@ -67,16 +74,19 @@ class Clauses(Fields):
     """Multipliers for a ROWS clause, and premises for a CHAIN."""
     evidence_start: Ints
     last_used: Ints
+    """The conflict at which each clause was last used, or NONE once it has stopped propagating."""
     watched: Ints
     next_watch: Ints
     first_watch: Ints
+    """Clause c has the watches 2c and 2c + 1. Those of each literal are a linked list."""
     units: Ints
+    """The clauses with fewer than two literals, which cannot be watched."""
     choices: IntMatrix
-    """The given clauses that have several inequalities, each with the literal of its term or NONE."""
+    """For each choice: its clause, and the literal that pays its term or NONE."""
 
 
 class Trail(Fields):
-    """Level 0 holds the assumptions and all that they force."""
+    """The literals that are asserted, in order. Level 0 holds the assumptions and all that they force."""
 
     asserted: Ints
     levels: Ints
@@ -85,6 +95,7 @@ class Trail(Fields):
     seen: Ints
     activity: Floats
     bump: Floats
+    """What a conflict adds to a variable's activity, as an array of one."""
     chosen_for: Ints
     """For each literal, the choice for which it was last decided."""
     guide: Ints
@@ -93,6 +104,7 @@ class Trail(Fields):
     next_split: Ints
     """Lists, by subject, of the variables made for branching on a count."""
     weights: Floats
+    """Room for a ray's multipliers while they are rounded."""
 
 
 def _add_variable(system: System, trail: Trail, subject: int, form: tuple[int, int, int, int, int]) -> int:
@@ -147,7 +159,7 @@ def add_variables(system: System, trail: Trail, forms: IntMatrix) -> None:
 
 
 def guide_by(system: System, trail: Trail, basis: Basis, amounts: Ints, threshold: int) -> None:
-    """Notes which variables hold at these amounts and this threshold. The basis is used up."""
+    """Notes which variables hold at these amounts and this threshold. It overwrites the basis."""
     reset(system, basis)
     for column in range(len(amounts)):
         basis.point[column] = amounts[column]
@@ -231,10 +243,8 @@ def _propagate(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> 
                 for at in range(start, end):
                     literal = clauses.literals[at]
                     if truth[literal] >= 0 and literal != other:
-                        clauses.watched[watch], clauses.next_watch[watch] = (
-                            literal,
-                            clauses.first_watch[literal],
-                        )
+                        clauses.watched[watch] = literal
+                        clauses.next_watch[watch] = clauses.first_watch[literal]
                         clauses.first_watch[literal], leaves = watch + 1, True
                         break
                 if not leaves:
@@ -325,6 +335,7 @@ def _log_ray(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> in
 
 
 def _is_needed(system: System, clauses: Clauses, choice: int) -> bool:
+    """Whether the choice must be met: it is still in use, and it is required or its term is spared."""
     term = clauses.choices[choice, 1]
     return bool(clauses.choices[choice, 0] != NONE and (term == NONE or system.truth[term] < 0))
 
@@ -340,7 +351,11 @@ def _earlier_choice(system: System, clauses: Clauses, trail: Trail, basis: Basis
 
 
 def _broken_choice(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> int:
-    """The nearest literal of a clause that is far from met, narrow, and often in conflicts."""
+    """The literal to branch on, or NONE if the point meets every choice.
+
+    It prefers a choice that is far from met, has few literals left, and is often in conflicts, and takes its
+    nearest literal.
+    """
     best, best_choice, best_score, work = NONE, NONE, 0.0, 0
     for choice in range(trail.state[CHOICES]):
         if not _is_needed(system, clauses, choice):
@@ -382,7 +397,7 @@ def _broken_choice(system: System, clauses: Clauses, trail: Trail, basis: Basis)
 
 
 def _split(system: System, trail: Trail, subject: int, factor: int, value: float) -> int:
-    """The literal that rounds a count to the nearer whole number. `factor` is a column of `forms`."""
+    """The literal that rounds a count to the nearer whole. `factor` is the count's column in `forms`."""
     least, key = math.ceil(value), subject % len(trail.first_split)
     at = trail.first_split[key] - 1
     while at != NONE and not (
@@ -407,13 +422,17 @@ def _fraction(value: float) -> float:
 
 
 def _fractional_count(system: System, trail: Trail, basis: Basis, whole_rows: bool) -> int:
-    """A literal to branch on: the threshold's count, or else a count that holds the point, or a column."""
+    """A literal that splits a fractional count, or NONE.
+
+    The threshold's count comes first. With `whole_rows`, a count in a tight inequality is next, and last a
+    basic column.
+    """
     last = len(basis.point) - 1
     subject, factor, value = WHOLE_TABLE, PER_THRESHOLD, system.threshold - basis.point[last]
     best_score = math.inf if _fraction(value) > FRACTIONAL else 0.0
     for place in range(basis.state[SIZE] if whole_rows else 0):
         at = basis.tight[place] >> 1
-        # A tight kind is used up, which is whole.
+        # A kind whose inequality is tight has used all its copies, which is a whole number.
         for side in range(3 if FIRST_COLUMN - system.forms[at, SUBJECT] < last else 0):
             rule = system.forms[at, SUBJECT] if side < 2 else WHOLE_TABLE
             amount = count(system, basis, rule, side) if side < 2 else system.size - basis.removed[0]
@@ -425,12 +444,8 @@ def _fractional_count(system: System, trail: Trail, basis: Basis, whole_rows: bo
         column = basis.columns[at]
         amount = system.copies[column] - basis.point[column] if column != last else 0.0
         if _fraction(amount) > max(best_score, FRACTIONAL):
-            subject, factor, value, best_score = (
-                FIRST_COLUMN - column,
-                PER_SUPPORTER,
-                amount,
-                _fraction(amount),
-            )
+            subject, factor, value = FIRST_COLUMN - column, PER_SUPPORTER, amount
+            best_score = _fraction(amount)
     return _split(system, trail, subject, factor, value) if best_score else NONE
 
 

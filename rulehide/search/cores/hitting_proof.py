@@ -1,4 +1,8 @@
-"""Proves what it costs to pay one term of every core, by branch and bound with a linear program's duals."""
+"""Proves a lower bound on the cheapest hitting set, in steps that the checker can follow.
+
+RC2 gives no proof. So this is branch and bound over the linear program of the hitting sets, with cliques (C4)
+as cutting planes. The duals at each leaf become a "cost" step, and resolution joins the leaves.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -18,9 +22,12 @@ from rulehide.search.cores.proof_log import ProofLog
 from rulehide.search.parameters import PARAMETERS
 
 SCALES = (1, 2, 12, 120, 2**10, 2**14, 2**20, 2**30)
+"""Duals are rounded to whole multiples of one over a scale. The coarsest that works gives a small file."""
 TOLERANCE = 1e-6
 CLIQUE_SEEDS = 30
+"""How many terms each round of separation grows into cliques."""
 DEAR = 100
+"""A term that must be spared costs this many times all the terms together, in place of a bound of 0."""
 
 Fixed = dict[int, bool]
 """Whether each of some terms is paid, in the order of the branching."""
@@ -34,11 +41,12 @@ class Conclusion(NamedTuple):
 
 
 class HittingProof:
-    """A term is its literal in the log, and a core is its step."""
+    """Here a term is known by its literal in the log, and a core by its step."""
 
     def __init__(self, log: ProofLog, cores: list[int]) -> None:
         self._log = log
         self._holding: dict[int, list[int]] = defaultdict(list)
+        """The cores that hold each term."""
         for core in cores:
             for term in log.clause(core):
                 self._holding[term].append(core)
@@ -46,18 +54,23 @@ class HittingProof:
         self._terms = list(dict.fromkeys([*self._holding, *(log.clause(step)[1] for step in entailments)]))
         self._column = {term: at for at, term in enumerate(self._terms)}
         self._prices = np.array([log.prices[term] for term in self._terms], dtype=float)
-        self._program, count, none = new_highs(presolve="off"), len(self._terms), np.zeros(0, dtype=np.int32)
+        self._program = new_highs(presolve="off")
+        count = len(self._terms)
+        none = np.zeros(0, dtype=np.int32)
         self._program.addCols(
             count, self._prices, np.zeros(count), np.ones(count), 0, none, none, np.zeros(0)
         )
         self._pairs = {frozenset(log.clause(core)): core for core in cores if len(log.clause(core)) == 2}
-        self._rivals: dict[int, set[int]] = defaultdict(set)
+        self._neighbours: dict[int, set[int]] = defaultdict(set)
+        """For each term, those with which it makes a core of two."""
         for first, second in self._pairs:
-            self._rivals[first].add(second)
-            self._rivals[second].add(first)
+            self._neighbours[first].add(second)
+            self._neighbours[second].add(first)
         self._rows: list[int] = []
+        """The step behind each row of the program."""
         for step in [*entailments, *(core for core in cores if len(log.clause(core)) != 2)]:
             self._add_row(step)
+        # The cores of two terms enter through cliques that cover them all, which are fewer and stronger.
         uncovered = set(self._pairs)
 
         def newly_covered(term: int, members: list[int]) -> int:
@@ -69,23 +82,22 @@ class HittingProof:
 
     def _clique(self, members: list[int], worth: Callable[[int, list[int]], float]) -> list[int]:
         """Grows a set of terms of which every two are a core, greedily."""
-        candidates = set.intersection(*(self._rivals[member] for member in members))
+        candidates = set.intersection(*(self._neighbours[member] for member in members))
         while candidates:
             members.append(max(sorted(candidates), key=lambda term: worth(term, members)))
-            candidates &= self._rivals[members[-1]]
+            candidates &= self._neighbours[members[-1]]
         return members
 
     def _add_clique(self, members: list[int]) -> set[frozenset[int]]:
-        """All of its terms but one are paid (C4). Gives its pairs."""
+        """(C4) Adds the row that all of the clique's terms but one are paid. Gives its pairs."""
         pairs = set(map(frozenset, combinations(members, 2)))
         premises = sorted(self._pairs[pair] for pair in pairs)
-        self._add_row(
-            self._log.add(Step("clique", members, premises, [])) if len(members) > 2 else premises[0]
-        )
+        step = self._log.add(Step("clique", members, premises, [])) if len(members) > 2 else premises[0]
+        self._add_row(step)
         return pairs
 
     def _inequality(self, step: int) -> tuple[list[int], list[int], int]:
-        """The step's terms, their factors, and the least sum."""
+        """The step's clause as a row: its terms, their factors of 1 or -1, and the least sum."""
         signs = [1 if literal in self._column else -1 for literal in self._log.clause(step)]
         terms = list(map(mul, self._log.clause(step), signs))
         return terms, signs, self._log.steps[step].at_least - signs.count(-1)
@@ -97,21 +109,18 @@ class HittingProof:
         self._rows.append(step)
 
     def _separate(self, shares: dict[int, float]) -> bool:
-        """Adds some cliques of which more than one whole term is unpaid. False if it finds none."""
-        spared = {term: 1 - shares.get(term, 0) for term in self._rivals}
-        seeds = sorted(
-            (term for term in spared if TOLERANCE < spared[term] < 1 - TOLERANCE), key=spared.__getitem__
-        )
-        cliques = {
-            frozenset(self._clique([seed], lambda term, _: spared[term])) for seed in seeds[-CLIQUE_SEEDS:]
-        }
+        """Adds cliques of which clearly more than one whole term is spared. False if it finds none."""
+        spared = {term: 1 - shares.get(term, 0) for term in self._neighbours}
+        fractional = (term for term in spared if TOLERANCE < spared[term] < 1 - TOLERANCE)
+        seeds = sorted(fractional, key=spared.__getitem__)[-CLIQUE_SEEDS:]
+        cliques = {frozenset(self._clique([seed], lambda term, _: spared[term])) for seed in seeds}
         broken = sorted(sorted(clique) for clique in cliques if sum(map(spared.__getitem__, clique)) > 1.1)
         for clique in broken:
             self._add_clique(clique)
         return bool(broken)
 
     def conclusions(self, most: int, deadline: Deadline) -> Iterator[Conclusion]:
-        """Yields proofs of rising bounds up to `most`. The first needs no branching, nor any time left."""
+        """Yields proofs of rising bounds up to `most`. The first is the root's, and needs no time."""
         cost, shares = self._solve({})
         while not deadline.passed and self._separate(shares):
             cost, shares = self._solve({})
@@ -123,6 +132,7 @@ class HittingProof:
             if proved < most and (step := self._branch_and_bound(most, attempt)) is not None:
                 yield Conclusion(step, most)
                 return
+        # The whole bound is out of reach, so the time that is left raises the root's by small steps.
         while proved < most:
             proved = min(most, proved + int(self._prices.min()))
             if (step := self._branch_and_bound(proved, deadline)) is None:
@@ -130,58 +140,60 @@ class HittingProof:
             yield Conclusion(step, proved)
 
     def _branch_and_bound(self, target: int, deadline: Deadline) -> int | None:
-        """Each term is first taken as paid, then as unpaid. None if less than `target` meets every core."""
+        """A step that refutes a cost below `target`, or None if some hitting set is that cheap.
+
+        The search is depth first, and takes each term first as paid and then as spared.
+        """
         fixed: Fixed = {}
-        when_paid: dict[int, int] = {}
+        when_paid: dict[int, int] = {}  # For a term that is fixed as spared, the step that refuted paying it.
         while True:
             deadline.check()
-            if (step := self._unpayable(fixed)) is None:
+            if (step := self._spared_core(fixed)) is None:
                 cost, shares = self._solve(fixed)
                 step = self._cost_step(fixed, target) if cost > target - 1 + TOLERANCE else None
             if step is None:
-                if not (
-                    free := {
-                        term: share
-                        for term, share in shares.items()
-                        if share < 1 - TOLERANCE and term not in fixed
-                    }
-                ):
+                if (term := self._term_to_branch_on(shares, fixed)) is None:
                     return None
-                fixed[
-                    max(
-                        free,
-                        key=lambda t: (
-                            free[t] * (1 - free[t]) * self._log.prices[t] * (len(self._holding[t]) or 1)
-                        ),
-                    )
-                ] = True
+                fixed[term] = True
                 continue
+            # Jumps back past the decisions that the step does not use, and joins the branches that are done.
             while fixed:
                 term, paid = fixed.popitem()
                 if (-term if paid else term) not in self._log.clause(step):
                     continue
                 if paid:
-                    when_paid[term], fixed[term] = step, False
+                    when_paid[term] = step
+                    fixed[term] = False
                     break
                 clause = {*self._log.clause(step), *self._log.clause(when_paid[term])} - {term, -term}
                 step = self._log.add(Step("chain", sorted(clause), [when_paid[term], step], []))
             else:
                 return step
 
-    def _unpayable(self, fixed: Fixed) -> int | None:
-        """A core whose terms are all fixed as unpaid."""
-        unpaid = Counter(core for term, paid in fixed.items() if not paid for core in self._holding[term])
-        return next((core for core, count in unpaid.items() if count == len(self._log.clause(core))), None)
+    def _term_to_branch_on(self, shares: dict[int, float], fixed: Fixed) -> int | None:
+        """A term that is near to half paid, heavy, and in many cores. None if every term is whole."""
+
+        def score(term: int) -> float:
+            cores = len(self._holding[term]) or 1
+            return shares[term] * (1 - shares[term]) * self._log.prices[term] * cores
+
+        fractional = (term for term, share in shares.items() if share < 1 - TOLERANCE and term not in fixed)
+        return max(fractional, key=score, default=None)
+
+    def _spared_core(self, fixed: Fixed) -> int | None:
+        """A core whose terms are all fixed as spared, if there is one."""
+        spared = Counter(core for term, paid in fixed.items() if not paid for core in self._holding[term])
+        return next((core for core, count in spared.items() if count == len(self._log.clause(core))), None)
 
     def _solve(self, fixed: Fixed) -> tuple[float, dict[int, float]]:
         """The least fractional cost, and the share paid of each term that is paid at all."""
         lower, upper = np.zeros(len(self._terms)), np.ones(len(self._terms))
         for term, paid in fixed.items():
-            lower[self._column[term]] = upper[self._column[term]] = paid
+            lower[self._column[term]] = upper[self._column[term]] = 1 if paid else 0
         self._program.changeColsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper)
         self._program.run()
         if self._program.getModelStatus() == Status.kInfeasible:
-            # Every term of some core entails an unpaid one. Making those dear gives duals that say so.
+            # An infeasible program has no duals. With the spared terms dear instead, its duals refute them.
             dear = np.flatnonzero(upper == 0).astype(np.int32)
             self._program.changeColsBounds(len(dear), dear, lower[dear], lower[dear] + 1)
             self._program.changeColsCost(len(dear), dear, np.full(len(dear), DEAR * self._prices.sum()))
@@ -199,7 +211,7 @@ class HittingProof:
         return self._program.getObjectiveValue(), {term: share for term, share in shares if share > TOLERANCE}
 
     def _cost_step(self, fixed: Fixed, target: int) -> int | None:
-        """After `_solve`, a step that denies some of `fixed`, if the duals show a cost of `target`."""
+        """After `_solve`, a step that refutes `fixed`, if the duals show a cost of `target`."""
         for scale in SCALES:
             whole = np.rint(self._duals * scale).astype(np.int64)
             used = np.flatnonzero(whole > 0)
@@ -209,7 +221,13 @@ class HittingProof:
         return None
 
     def _denied(self, step: Step, fixed: Fixed, target: int) -> list[int] | None:
-        load, needed = Counter[int](), 0
+        """The clause for a "cost" step: the negations of enough of `fixed` to show a cost of `target`. None
+        if all are too few.
+
+        This is the checker's own sum, in whole numbers, so a step that passes here passes there.
+        """
+        load = Counter[int]()
+        needed = 0
         for core, multiplier in zip(step.premises, step.multipliers, strict=True):
             terms, signs, least = self._inequality(core)
             needed += multiplier * least

@@ -1,4 +1,9 @@
-"""Holds the model as clauses for the kernels, and decides whether some terms can all be zero."""
+"""The core search's oracle, which decides whether a release can spare some terms.
+
+It is a small SMT solver: clause learning (cdcl.py) over a linear program (simplex.py). This file numbers the
+model's inequalities and terms as literals, and owns the arrays, since a kernel allocates nothing. Variable v
+has the literals 2v and, negated, 2v + 1.
+"""
 
 from __future__ import annotations
 
@@ -36,13 +41,22 @@ from rulehide.search.cores.simplex import FIRST_COLUMN, NOT_LINEAR, SIZE, WORK, 
 from rulehide.search.incidence import MAX_CELLS, Incidence, grown
 from rulehide.search.parameters import PARAMETERS, Effort
 
+MAIN, SCRATCH = range(2)
+"""The two bases. Questions that start afresh use the second, so that the first keeps its point."""
 CANDIDATES = 7
+"""The violated inequalities among which the simplex method picks its next row."""
 MAX_BASIS = 1_500
+"""The most tight inequalities. The basis is a dense matrix with so many rows and columns."""
 SPLIT_LISTS = 4_099
+"""The size of the hash table of the variables that are made for branching."""
 
 
 class Form(NamedTuple):
-    """per_supporter P + per_opponent N + per_kept T + per_threshold m >= least, of any subject."""
+    """A variable's inequality: per_supporter P + per_opponent N + per_kept T + per_threshold m >= least.
+
+    `rule` is a pattern, or a subject as simplex.py numbers them. The default is a variable with no
+    inequality.
+    """
 
     rule: CodedPattern | int = NOT_LINEAR
     per_supporter: int = 0
@@ -62,7 +76,7 @@ class ModelTooLarge(ProgramTooLarge):
 
 @dataclass(frozen=True)
 class Refuted:
-    """The terms of `core` cannot all be zero. `clause` is the number of the clause that says so."""
+    """The terms of `core` cannot all be spared. `clause` is where the log has the clause that says so."""
 
     core: Core
     clause: int
@@ -70,7 +84,7 @@ class Refuted:
 
 @dataclass(frozen=True, eq=False)
 class Satisfied:
-    """These amounts of the columns, perhaps in fractions, meet all known clauses of those terms."""
+    """These amounts of the columns, perhaps in fractions, meet all known clauses of the spared terms."""
 
     point: Floats
 
@@ -87,28 +101,29 @@ Verdict = Refuted | Satisfied | Undecided
 
 
 class Oracle:
-    """A budget is an assumption like a term, so all that is learned holds for every budget."""
+    """Keeps all that it learns. Terms and budgets are only assumed, so each clause holds in any question."""
 
     def __init__(
         self, model: Model, costs: Floats, pause: Callable[[Deadline], None], deadline: Deadline
     ) -> None:
-        """The linear program minimises `costs` for each row or item removed.
+        """The linear program minimises `costs`, which are per row or item that a column removes.
 
-        `pause` is called between spells of work.
+        `pause` is called between slices of work, so that another method can take a turn.
         """
         self._model, self._pause = model, pause
         self.columns = model.edit.columns(deadline)
         self.incidence = Incidence(model, self.columns)
         self.incidence.add([EVERY_ROW], Deadline())
         self.term_of: dict[int, int] = {}
-        """The term that each of these literals pays."""
+        """For each literal that says that a term is paid, that term."""
         self._literals: dict[Inequality, int] = {}
         self._inequalities: dict[int, Inequality] = {}
-        self._unpaid = np.zeros(0, dtype=np.int64)
-        """The literal that says that each term is zero, or 0 while the oracle has not heard of the term."""
+        self._spared = np.zeros(0, dtype=np.int64)
+        """The literal that says that each term is spared, or 0 while none of its clauses has been read."""
         self._partial: dict[int, tuple[Clause, int]] = {}
-        """By the literal that stands for its unlisted alternatives: a partial clause, and its choice."""
+        """Each partial clause and its place in `choices`, by the literal for its unlisted alternatives."""
         self._new_forms: list[Form] = []
+        """The variables that have numbers, but that the kernels have yet to be given."""
         self._guide: Ints | None = None
         self._literals_guided = 0
         self._clauses_read = self._python_work = 0
@@ -116,18 +131,22 @@ class Oracle:
             model, self.columns, self.incidence, costs
         )
         self._frequent = None
+        """The coefficients of "frequent", if the support threshold is a share of the release."""
         given = [[self._literal(model.facts.admissible(model.problem.budget))]]
         if model.problem.support_threshold.is_share:
-            self._frequent = whole, _, minus_part, _ = model.facts.frequent(EVERY_ROW)[1:]
+            self._frequent = model.facts.frequent(EVERY_ROW)[1:]
+            whole, _, minus_part, _ = self._frequent
+            # (C3) These two make the threshold's count m the share of T, rounded up.
             given.append([self._new(Form(EVERY_ROW, 0, 0, minus_part, whole, 0))])
             given.append([self._new(Form(EVERY_ROW, 0, 0, -minus_part, -whole, 1 - whole))])
         self._add(given, GIVEN, Deadline())
+        # (16) The columns of one kind use no more than its transactions.
         shared = len(self.columns.capacity) + np.flatnonzero(np.diff(self.columns.kind_starts) > 1)
         self._add([[self._new(Form(FIRST_COLUMN - kind, 1))] for kind in shared.tolist()], KIND, Deadline())
 
     @property
     def work(self) -> int:
-        """About a nanosecond or two each, and the same in every run."""
+        """All the work so far, in the units of parameters.py."""
         return self._python_work + sum(int(basis.state[WORK]) for basis in self._bases)
 
     @property
@@ -147,55 +166,50 @@ class Oracle:
     def terms_outside(self, paid: Collection[int], deadline: Deadline) -> Ints:
         """All of the model's terms but these."""
         self.read_new_clauses(deadline)
-        known = self._unpaid > 0
+        known = self._spared > 0
         known[[term for term in paid if term < len(known)]] = False
         return np.flatnonzero(known)
 
     def decide(self, terms: Sequence[int] | Ints, budget: int, effort: Effort, deadline: Deadline) -> Verdict:
-        """Whether some release within the budget pays none of these terms."""
-        assumptions = np.append(self._unpaid[np.asarray(terms, dtype=np.int64)], self._within(budget))
+        """Whether some release within the budget spares all of these terms."""
+        assumptions = np.append(self._spared[np.asarray(terms, dtype=np.int64)], self._within(budget))
         # A stop may have left some literals waiting, and a branch would take their numbers.
         if self._new_forms:
             self._add([], GIVEN, deadline)
-        self._assume(assumptions, effort.afresh, effort.afresh)
-        conflict_limit, was_stuck = self.conflicts + effort.conflicts, False
-        work_limit = self._bases[effort.afresh].state[WORK] + effort.work
+        which = SCRATCH if effort.afresh else MAIN
+        self._assume(assumptions, which, effort.afresh)
+        conflict_limit = self.conflicts + effort.conflicts
+        work_limit = self._bases[which].state[WORK] + effort.work
+        was_stuck = False
         while True:
             deadline.check()
             self._pause(deadline)
-            basis = self._bases[effort.afresh]
+            basis = self._bases[which]
             slowness = 1 if is_compiled(cdcl) else PARAMETERS.slowness_of_python
             end_of_slice = basis.state[WORK] + PARAMETERS.work_between_checks // slowness
+            arrays = self.system, self.clauses, self._trail, basis
             limits = conflict_limit, min(work_limit, end_of_slice)
-            status = call(
-                cdcl.search,
-                self.system,
-                self.clauses,
-                self._trail,
-                basis,
-                effort.whole_rows,
-                effort.choices_at_once,
-                *limits,
-            )
+            status = call(cdcl.search, *arrays, effort.whole_rows, effort.choices_at_once, *limits)
             if status == cdcl.FOUND_CORE:
                 return self._refuted(int(self._trail.state[ANSWER]), budget)
             if status == cdcl.FOUND_POINT:
                 if not self._complete_clauses(deadline):
                     return Satisfied(basis.point.clip(0, self.system.capacity)[:-1])
-                self._assume(assumptions, effort.afresh, False)
+                self._assume(assumptions, which, afresh=False)
             elif status == cdcl.OUT_OF_ROOM:
                 self._make_room(0, 0, 0)
             elif status == cdcl.STUCK and not was_stuck:
+                # The kernel resets a basis that has failed, so it is worth one more try.
                 was_stuck = True
             elif status != cdcl.OUT_OF_WORK or basis.state[WORK] >= work_limit:
                 return Undecided(basis.point[:-1].copy(), status == cdcl.STUCK)
 
     def restart(self) -> None:
-        """The next search starts from the whole table."""
-        self._assume(np.zeros(0, dtype=np.int64), False, True)
+        """Makes the next question start from the whole table, and not from the last point."""
+        self._assume(np.zeros(0, dtype=np.int64), MAIN, afresh=True)
 
     def guide_by(self, removal: Ints) -> None:
-        """From now on, it prefers the alternatives that hold after this removal."""
+        """Makes branching prefer the alternatives that hold after this removal."""
         problem = self._model.problem
         if removal is not self._guide or len(self._literals) > self._literals_guided:
             if removal is not self._guide:
@@ -203,11 +217,11 @@ class Oracle:
             self._guide, self._literals_guided = removal, len(self._literals)
             threshold = problem.support_threshold.at(problem.table.rows - int(removal.sum()))
             count = threshold if self._frequent else 1
-            call(cdcl.guide_by, self.system, self._trail, self._bases[True], self._amounts, count)
+            call(cdcl.guide_by, self.system, self._trail, self._bases[SCRATCH], self._amounts, count)
 
     def asserted(self) -> list[Inequality]:
-        """The model's inequalities that the last search ended with, the tight ones first."""
-        basis = self._bases[False]
+        """The model's inequalities that the last question ended with, the tight ones first."""
+        basis = self._bases[MAIN]
         literals = [
             *basis.tight[: basis.state[SIZE]].tolist(),
             *self._trail.asserted[: self._trail.state[ASSERTED]].tolist(),
@@ -219,37 +233,41 @@ class Oracle:
         ]
 
     def learn(self, conflict: Iterable[Inequality], deadline: Deadline) -> None:
-        """No sanitization meets all of these. The checker could not replay that."""
+        """Adds that no sanitization meets all of these. It has no proof that the checker could replay."""
         self._add([[self._literal(~inequality) for inequality in conflict]], UNLOGGED, deadline)
 
     def _within(self, budget: int) -> Ints:
+        """The assumption that holds a release to this budget. The problem's own is a clause already."""
         if budget >= self._model.problem.budget:
             return np.zeros(0, dtype=np.int64)
         return np.array([self._literal(self._model.facts.admissible(budget))])
 
-    def _assume(self, assumptions: Ints, basis: bool, afresh: bool) -> None:
+    def _assume(self, assumptions: Ints, basis: int, afresh: bool) -> None:
         self._python_work += PARAMETERS.work_per_oracle_call
         call(cdcl.assume, self.system, self.clauses, self._trail, self._bases[basis], assumptions, afresh)
 
     def _refuted(self, clause: int, budget: int) -> Refuted:
         literals = self.clauses.literals[self.clauses.start[clause] : self.clauses.start[clause + 1]].tolist()
         terms = frozenset(self.term_of[literal] for literal in literals if literal in self.term_of)
+        # The only other literal that the clause can have is that of the assumed budget.
         needs_budget = len(terms) < len(literals)
         return Refuted(Core(terms, budget if needs_budget else self._model.problem.budget), clause)
 
     def _read(self, new: list[Clause], deadline: Deadline) -> None:
+        """Gives the kernels these clauses. One with several inequalities is also a *choice* to branch on."""
         clauses: list[list[int]] = []
-        choices, state = [], self._trail.state
-        self._unpaid = grown(self._unpaid, 1 + max(clause.term for clause in new))
+        choices = []
+        state = self._trail.state
+        self._spared = grown(self._spared, 1 + max(clause.term for clause in new))
         for clause in new:
             deadline.check()
-            # The linear program finds again what an empty clause says (R5), and so logs its proof.
+            # An empty clause (R5) has no proof. The linear program finds the same fact again, and logs one.
             if not clause.alternatives:
                 continue
             literals = list(dict.fromkeys(map(self._literal, clause.alternatives)))
             paid = [] if clause.term == REQUIRED else [self._paid(clause.term)]
             if len(literals) > 1:
-                choices.append([state[CLAUSES] + len(clauses), *(paid or [NONE])])
+                choices.append([state[CLAUSES] + len(clauses), paid[0] if paid else NONE])
             if clause.partial:
                 literals.append(self._new(Form()))
                 self._partial[literals[-1]] = clause, int(state[CHOICES]) + len(choices) - 1
@@ -270,28 +288,32 @@ class Oracle:
         return bool(needed)
 
     def _new(self, form: Form) -> int:
+        """The positive literal of a new variable."""
         self._new_forms.append(form)
         return 2 * (int(self._trail.state[VARIABLES]) + len(self._new_forms) - 1)
 
     def _paid(self, term: int) -> int:
-        if not self._unpaid[term]:
+        """The literal that says that the term is paid."""
+        if not self._spared[term]:
             literal = self._new(Form())
-            self._unpaid[term], self.term_of[literal] = literal + 1, term
-        return int(self._unpaid[term]) - 1
+            self._spared[term], self.term_of[literal] = literal + 1, term
+        return int(self._spared[term]) - 1
 
     def _literal(self, inequality: Inequality) -> int:
+        """The literal that says that the inequality holds. Its negation shares the variable."""
         if inequality not in self._literals:
             atom = max(inequality, ~inequality)
-            # Against the threshold's own count, a frequent rule is a whole row above a rare one (C3).
-            is_frequent = atom[1:] == self._frequent
-            literal = self._new(
-                Form(atom.rule, 1, 0, 0, -1) if is_frequent else Form(*atom[:4], 0, atom.least)
-            )
+            if atom[1:] == self._frequent:
+                # (C3) Written as P >= m, so that a frequent rule is a whole row above a rare one.
+                literal = self._new(Form(atom.rule, per_supporter=1, per_threshold=-1))
+            else:
+                literal = self._new(Form(*atom[:4], least=atom.least))
             self._literals[atom], self._literals[~atom] = literal, literal + 1
             self._inequalities[literal], self._inequalities[literal + 1] = atom, ~atom
         return self._literals[inequality]
 
     def _add(self, clauses: list[list[int]], kind: int, deadline: Deadline) -> None:
+        """Gives the kernels the new variables, and then these clauses. `kind` says why they hold."""
         incidence, forms = self.incidence, self._new_forms
         rules = dict.fromkeys(form.rule for form in forms if isinstance(form.rule, CodedPattern))
         if len(incidence) + len(rules) > incidence.most_rules:
@@ -302,21 +324,19 @@ class Oracle:
         numbered = [
             (rule if isinstance(rule, int) else incidence.number[rule], *rest) for rule, *rest in forms
         ]
-        call(
-            cdcl.add_variables,
-            self.system,
-            self._trail,
-            np.array(numbered, dtype=np.int64).reshape(-1, 6),
-        )
+        call(cdcl.add_variables, self.system, self._trail, np.array(numbered, dtype=np.int64).reshape(-1, 6))
         sizes = np.array(list(map(len, clauses)), dtype=np.int64)
         call(cdcl.add_clauses, self.system, self.clauses, self._trail, kind, literals, sizes)
         self._new_forms = []
-        self._python_work += PARAMETERS.work_per_literal * len(literals) + 2 * len(forms) * len(
-            self.system.capacity
-        )
+        self._python_work += PARAMETERS.work_per_literal * len(literals)
+        self._python_work += 2 * len(forms) * len(self.system.capacity)
 
     def _make_room(self, variables: int, clauses: int, literals: int) -> None:
-        """The kernels measure their room by `levels`, `kinds`, `literals` and `evidence`."""
+        """Grows the arrays to hold so many more, and some to spare.
+
+        The kernels take their room from the lengths of `levels`, `kinds`, `literals` and `evidence`, so no
+        other array may fill before those.
+        """
         state, incidence, old = self._trail.state, self.incidence, self.clauses
         variables = len(grown(self._trail.levels, state[VARIABLES] + variables + 8))
         clauses = len(grown(old.kinds, state[CLAUSES] + clauses + 8))
@@ -324,16 +344,9 @@ class Oracle:
             _grown(self.system, forms=variables, scales=variables, truth=2 * variables),
             **{name: getattr(incidence, name) for name in ("supports", "bodies", "sides", "counts")},
         )
-        self._trail = replace(
-            _grown(
-                self._trail,
-                **dict.fromkeys(
-                    ("asserted", "reasons", "seen", "activity", "next_split", "guide"), variables
-                ),
-                chosen_for=2 * variables,
-            ),
-            levels=_padded(self._trail.levels, variables),
-        )
+        by_variable = ("asserted", "reasons", "seen", "activity", "next_split", "guide")
+        trail = _grown(self._trail, **dict.fromkeys(by_variable, variables), chosen_for=2 * variables)
+        self._trail = replace(trail, levels=_padded(trail.levels, variables))
         self.clauses = replace(
             _grown(
                 old,
@@ -353,21 +366,27 @@ class Oracle:
 
 
 def _grown(arrays: Any, **lengths: int) -> Any:
+    """A copy of a kernel's record, in which the named arrays have at least these lengths."""
     return replace(arrays, **{name: grown(getattr(arrays, name), size) for name, size in lengths.items()})
 
 
 def _padded(array: Any, length: int) -> Any:
+    """The array with zeros added, to exactly this length."""
     return array if len(array) == length else np.append(array, np.zeros(length - len(array), array.dtype))
 
 
 def _empty_arrays(
     model: Model, edit: Columns, incidence: Incidence, costs: Floats
 ) -> tuple[System, Clauses, Trail, list[Basis]]:
+    """The kernels' records, with no variables or clauses yet."""
+
     def whole(*shape: int) -> Any:
         return np.zeros(shape, dtype=np.int64)
 
-    problem, kinds = model.problem, np.diff(edit.kind_starts)
+    problem = model.problem
+    kinds = np.diff(edit.kind_starts)
     count = problem.support_threshold.at(problem.size) if problem.support_threshold.is_share else 1
+    # The last column is how far the threshold's count has fallen (C3).
     columns = len(edit.capacity) + 1
     most = min(columns + 2, MAX_BASIS)
     system = System(
@@ -391,11 +410,9 @@ def _empty_arrays(
     clauses = Clauses(
         **{name: whole(0, 2) if name == "choices" else whole(1) for name in Clauses.__annotations__}
     )
+    empty = ("asserted", "levels", "reasons", "seen", "chosen_for", "next_split", "guide")
     trail = Trail(
-        **{
-            name: whole(0)
-            for name in ("asserted", "levels", "reasons", "seen", "chosen_for", "next_split", "guide")
-        },
+        **{name: whole(0) for name in empty},
         state=whole(ANSWER + 1),
         activity=np.zeros(0),
         bump=np.ones(1),
@@ -419,6 +436,6 @@ def _empty_arrays(
             distances=np.zeros(CANDIDATES),
             breakpoints=whole(columns + 1),
         )
-        for _ in range(2)
+        for _ in (MAIN, SCRATCH)
     ]
     return system, clauses, trail, bases

@@ -32,26 +32,33 @@ EPSILON = float(np.finfo(float).eps)
 
 FEASIBLE, INFEASIBLE, PAUSED, FAILED = range(4)
 SUBJECT, PER_SUPPORTER, PER_OPPONENT, PER_KEPT, PER_THRESHOLD, LEAST = range(6)
-"""The columns of `forms`. A subject is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column.
+"""The columns of `forms`. A *subject* is what an inequality counts.
 
-Past the columns come the kinds. The supporters of a column or a kind are its copies that it leaves unused.
+It is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column. Past the columns come the kinds. The
+supporters of a column or a kind are its copies that are left unused.
 """
 NOT_LINEAR, FIRST_COLUMN = -1, -2
 SIZE, PIVOTS, WORK, RAY_SIZE, IS_NEW_SEARCH = range(5)
+"""The places in `Basis.state`. SIZE is the number of tight inequalities, and so of basic columns."""
 
 
 class System(Fields):
-    """Literal 2v says that the inequality of variable v holds, and 2v + 1 that it fails."""
+    """The linear program. `Columns` and `Incidence` explain the fields that they share with it.
+
+    Literal 2v says that the inequality of variable v holds, and 2v + 1 that it fails.
+    """
 
     size: int
+    """The rows, or items, of D."""
     bulk: int
-    """What D has to remove; and that, or what all columns at once would remove, if it is more."""
+    """The larger of `size` and what all columns at once would remove. It bounds the size of any sum."""
     threshold: int
+    """The support threshold's count in D if it is a share, and else 1."""
     capacity: Floats
     costs: Floats
     sizes: Floats
     copies: Floats
-    """Of each column, and then of each kind."""
+    """The copies of each column, and then of each kind."""
     kinds: Ints
     kind_starts: Ints
     """Each column's kind, and each kind's first column. Both are empty if no columns share their copies."""
@@ -61,23 +68,28 @@ class System(Fields):
     counts: IntMatrix
     forms: IntMatrix
     scales: FloatMatrix
-    """For each variable, one over its largest coefficient, and one over the length of them all."""
+    """For each variable: one over its largest coefficient, and one over the norm of its coefficients."""
     truth: Ints
     """For each literal: 1 when it is asserted, -1 when its negation is, and else 0."""
 
 
 class Basis(Fields):
+    """A point, the basis that defines it, and from `prices` on, room for the working of one pivot."""
+
     point: Floats
     reduced_costs: Floats
     direction: Floats
     """1 for a column at zero, -1 for one at its capacity, and 0 for a basic one."""
     tight: Ints
+    """The literals whose inequalities are the rows of the basis."""
     duals: Floats
     columns: Ints
+    """The basic columns."""
     inverse: FloatMatrix
     counts: FloatMatrix
     """The supporters and opponents, at the point, of the rules in `followed`."""
     followed: Words
+    """A bit for each rule whose counts are kept up to date. Most rules are never asked about."""
     removed: Floats
     """The amount removed, as an array of one."""
     spent: Floats
@@ -120,7 +132,7 @@ def _entries(system: System, rule: int, side: int) -> int:
 
 
 def follow(system: System, basis: Basis, rule: int) -> None:
-    """From now on, keeps this rule's counts up to date."""
+    """Counts the rule at the point, and keeps its counts up to date from now on."""
     basis.followed[rule >> 6] |= ONE << np.uint64(rule & 63)
     basis.counts[rule, 0], basis.counts[rule, 1] = system.counts[rule, 0], system.counts[rule, 1]
     for side in range(system.sides.shape[1]):
@@ -135,6 +147,7 @@ def follow(system: System, basis: Basis, rule: int) -> None:
 
 
 def count(system: System, basis: Basis, subject: int, side: int) -> float:
+    """The subject's supporters at the point for side 0, and its opponents for side 1."""
     if subject >= 0:
         return float(basis.counts[subject, side])
     at, columns = FIRST_COLUMN - subject, len(system.sizes)
@@ -212,6 +225,7 @@ def _price(system: System, basis: Basis, size: int) -> None:
 
 
 def _shift(system: System, basis: Basis, column: int, amount: float) -> None:
+    """Raises one column by `amount`, and updates the counts that are followed."""
     basis.point[column] += amount
     if column == len(basis.point) - 1 or amount == 0:
         return
@@ -251,6 +265,7 @@ def _settle(system: System, basis: Basis) -> None:
 
 
 def _subtract_outer(basis: Basis, size: int, factor: float) -> None:
+    """The rank-one update of the inverse, by `basis.column` times `basis.row` times `factor`."""
     for at in range(size):
         amount = basis.column[at] * factor
         for place in range(size):
@@ -277,11 +292,8 @@ def _shrink(basis: Basis, at: int, place: int) -> None:
         inverse[at, other] = inverse[last, other]
     for other in range(size):
         inverse[other, place] = inverse[other, last]
-    basis.columns[at], basis.tight[place], basis.duals[place] = (
-        basis.columns[last],
-        basis.tight[last],
-        basis.duals[last],
-    )
+    basis.columns[at] = basis.columns[last]
+    basis.tight[place], basis.duals[place] = basis.tight[last], basis.duals[last]
 
 
 def _put_at_bound(system: System, basis: Basis, column: int, is_full: bool) -> None:
@@ -293,8 +305,8 @@ def _put_at_bound(system: System, basis: Basis, column: int, is_full: bool) -> N
 def _release(system: System, basis: Basis) -> None:
     """Drops the tight rows that are no longer asserted.
 
-    Any objective will do, so the costs shift to keep the point where it is. A new search takes the true costs
-    up again, which leads back towards the table.
+    Only feasibility matters, so within one question the costs shift to keep the point where it is. A new
+    question takes up the true costs again, which leads back towards the table.
     """
     before, place = basis.state[SIZE], 0
     while place < basis.state[SIZE]:
@@ -327,7 +339,7 @@ def _release(system: System, basis: Basis) -> None:
 
 
 def _list_violated(system: System, basis: Basis, asserted: Ints, length: int) -> None:
-    """Fills `candidates` with literals from which the point is far: the furthest in each of a few lots."""
+    """Partial pricing: splits the literals into lots, and puts each lot's most violated in `candidates`."""
     lots = len(basis.candidates)
     for lot in range(lots):
         basis.candidates[lot], basis.distances[lot] = -1, 0.0
@@ -348,7 +360,9 @@ def _list_violated(system: System, basis: Basis, asserted: Ints, length: int) ->
 
 
 def _crossing(system: System, basis: Basis, violation: float, longest: float) -> int:
-    """The column at which a dual step stops gaining, or -1 if none comes before `longest`."""
+    """The long-step ratio test: the column at which a dual step stops gaining, or -1 if none precedes
+    `longest`.
+    """
     breakpoints, ratios, prices = basis.breakpoints, basis.ratios, basis.prices
     end = 0
     for column in range(len(prices)):
@@ -433,7 +447,7 @@ def _steepest(system: System, basis: Basis) -> tuple[int, int]:
 
 
 def _dot(left: Floats, right: Floats, size: int) -> float:
-    """In four sums, which the processor can work on at once."""
+    """The dot product, in four sums that the processor can work on at once."""
     first = second = third = fourth = 0.0
     for quarter in range(size >> 2):
         first += left[4 * quarter] * right[4 * quarter]
@@ -446,7 +460,7 @@ def _dot(left: Floats, right: Floats, size: int) -> float:
 
 
 def _pivot(system: System, basis: Basis, literal: int, leaving: int) -> int:
-    """One iteration, for a violated literal or else for the basic column at place `leaving`."""
+    """One iteration, for a violated literal or else for the basic column at `leaving`. PAUSED means go on."""
     size, inverse, row = basis.state[SIZE], basis.inverse, basis.row
     gone = basis.columns[leaving]
     is_full = literal < 0 and basis.point[gone] > 0
@@ -479,6 +493,7 @@ def _pivot(system: System, basis: Basis, literal: int, leaving: int) -> int:
     if literal < 0:
         _put_at_bound(system, basis, gone, is_full)
         basis.reduced_costs[gone] = -step if is_full else step
+    # The basis gains a row and a column, swaps a row, swaps a column, or loses one of each.
     if literal >= 0 and entering >= 0:
         pivot = basis.prices[entering]
         for other in range(size + 1):

@@ -1,4 +1,4 @@
-"""Decides exactly whether whole rows can meet some inequalities."""
+"""Asks CP-SAT, which is exact, whether whole rows can meet some inequalities."""
 
 from dataclasses import replace
 
@@ -18,7 +18,10 @@ from rulehide.search.subsets import minimal_conflict
 def solve_in_whole_rows(
     model: Model, likeliest_first: list[Inequality], run: Run
 ) -> Ints | list[Inequality] | None:
-    """A removal that meets them all; or some that no sanitization meets; or None when effort runs out."""
+    """A removal that meets all the inequalities; or a conflict among them; or None if the effort runs out.
+
+    A conflict is shrunk from the end of the list, so those likeliest to be in it should come first.
+    """
     try:
         linear, outcome = _attempt(model, likeliest_first, run)
     except ProgramTooLarge:

@@ -1,6 +1,25 @@
 """The local search's inner loops: counting, annealing, restoring rows, and smoothed descent.
 
-They see only the pool of rules, so a cost here leaves out the ghosts that no mining has met yet.
+They see only the pool of patterns, so a cost here leaves out the ghosts that no mining has met yet. A *move*
+makes the deletion `out`, undoes the deletion `back`, or both. A deletion's *siblings* are the others that are
+made in its transaction. To *mend* a lost or ghost rule is to bring it back to what it was in D.
+
+The kernels take the required clauses as data, but not a family's clauses (5) to (7). They have one test built
+in: a pattern is present when its `spare` support and its `lead` in confidence are not negative, and no
+interesting pattern `covers` it. Itemsets fit because a confidence of 0 always holds, and only general rules
+have covers.
+
+A new family that fits this test needs nothing here. If it has covers, `Pool._linked` must list them. A family
+that tests anything else, such as lift or closedness, must add that test in each of these places:
+
+- `_distance`, which must be 0 exactly when the pattern is neither lost nor a ghost;
+- `recount` and `_move`, which decide whether a pattern is interesting, and skip those that stay as in D;
+- `_mark_critical`, which must mark every pattern whose distance one move could change;
+- `_differentiate`, which has the same test as a product of sigmoids;
+- `Landscape` and `Pool._laid_out`, for any numbers that the test needs.
+
+Until then the search follows the wrong cost, and finds poor answers. They are still true ones, since
+`Model.assess` mines each before it is offered.
 """
 
 import math
@@ -29,9 +48,12 @@ STEP_OF_A_CHANGE = 0.4
 """A lost or ghost rule scores this share of its weight at once, and the rest as it gets harder to mend."""
 MOVES_BETWEEN_WEIGHINGS = 1_000
 MOVES_BETWEEN_LISTINGS = 3
+"""How often the rules' urgency is updated, and how often the taut clauses are listed."""
 FURTHEST_NEIGHBOUR = 48
 CAN_GO, CAN_RETURN = range(2)
+"""The two states of a deletion: it can be made, or it can be undone."""
 NEIGHBOURS = 6
+"""A similar row is one of the first few that can move, within FURTHEST_NEIGHBOUR places."""
 
 
 class Landscape(Fields):
@@ -42,21 +64,22 @@ class Landscape(Fields):
     row_starts: Ints
     room: Ints
     owners: Ints
-    """Each deletion's place in those two."""
+    """Each deletion's transaction, as a place in `row_starts` and `room`. Empty when rows are removed."""
     supports: WordMatrix
     bodies: WordMatrix
     sides: WordCube
     orders: IntMatrix
-    """Each lists the deletions so that similar ones are near. `places` are the inverses."""
+    """Each order lists the deletions so that similar ones are near. `places` are their inverses."""
     places: IntMatrix
     counts: IntMatrix
     weights: Ints
     was_mined: Ints
+    """1 for a pattern of D, and else 0."""
     below: Ints
-    """The specialisations in the pool of rule r are `below[below_start[r] : below_start[r + 1]]`."""
+    """The patterns that rule r can cover are `below[below_start[r] : below_start[r + 1]]`."""
     below_start: Ints
     ghosts_start: Ints
-    """Where, among those, the rules that were general end."""
+    """Where, in each such list, the patterns of D end and the ghosts begin."""
     per_supporter: int
     per_opponent: int
     """A rule's lead is per_supporter P - per_opponent N. It is confident when that is not negative."""
@@ -65,9 +88,12 @@ class Landscape(Fields):
     fixed_count: int
     """The support threshold is fixed_count + ceil(T share_above / share_below)."""
     ways: IntMatrix
-    """The alternatives of the required clauses: a rule, the factors of P, N and T, and the least sum."""
+    """The alternatives of the required clauses. Each is a rule, the factors of P, N and T, and the least sum.
+    """
     way_scales: Floats
+    """The most slack of each alternative that one deletion can use."""
     clause_start: Ints
+    """Where each required clause starts in `ways`."""
 
 
 class Standing(Fields):
@@ -79,7 +105,7 @@ class Standing(Fields):
     covers: Ints
     """How many interesting generalisations each rule has."""
     excess: Ints
-    """For a rule that was general, the sum over those of their lead plus one."""
+    """For a rule of D: the lead that its interesting generalisations must lose between them."""
     critical: Words
     """The rules whose score one move could change. Only they are looked at to try a move."""
     movable: WordMatrix
@@ -97,6 +123,7 @@ class Standing(Fields):
     more_excess: Ints
     touched: Ints
     is_touched: Ints
+    """These four are room in which `_move` gathers the changes to the rules that are covered."""
 
 
 KEPT, COST, RANDOM, WORK, BEST_COST, TAUT = range(6)
@@ -104,6 +131,8 @@ KEPT, COST, RANDOM, WORK, BEST_COST, TAUT = range(6)
 
 
 class Heat(Fields):
+    """The settings of one slice of annealing. `moves.Annealing` explains the last six."""
+
     temperature: float
     exponentials: Floats
     """A sample of the exponential distribution."""
@@ -138,7 +167,11 @@ def _threshold(land: Landscape, kept: int) -> int:
 
 
 def _distance(land: Landscape, rule: int, spare: int, lead: int, covers: int, excess: int) -> int:
-    """How far a lost or ghost rule is from mending, in units of lead. 0 for any other rule."""
+    """How far a lost or ghost rule is from mending, in units of lead. 0 for any other rule.
+
+    This is clauses (5) to (7) of every family: a lost rule must make up all that it lacks, and a ghost need
+    only fail its nearer threshold. The head of this file says what a new family must add.
+    """
     per_row = max(land.per_supporter, land.per_opponent)
     if land.was_mined[rule]:
         return max(0, -spare) * per_row + max(0, -lead) + excess
@@ -154,6 +187,7 @@ def _score(distance: int, softness: float) -> float:
 
 
 def _list_siblings(land: Landscape, standing: Standing, state: int, deletion: int, back: int) -> int:
+    """Lists the siblings of the move's deletion in this state, apart from `back`, and counts them."""
     siblings, count = standing.siblings, 0
     if len(land.owners) and deletion != NO_DELETION:
         for other in range(
@@ -167,7 +201,7 @@ def _list_siblings(land: Landscape, standing: Standing, state: int, deletion: in
 
 
 def _prepare(land: Landscape, standing: Standing, out: int, back: int) -> bool:
-    """Comes before all that is asked about a move. False if the move would leave a transaction empty."""
+    """Lists a move's siblings, which all else about it reads. False if it would empty a transaction."""
     _list_siblings(land, standing, CAN_RETURN, back, back)
     others = _list_siblings(land, standing, CAN_GO, out, back)
     return bool(others == 0 or others < land.room[land.owners[out]])
@@ -196,6 +230,7 @@ def _moved(land: Landscape, standing: Standing, rule: int, out: int, back: int) 
 
 
 def _mark_critical(land: Landscape, standing: Standing, rule: int, spare: int, lead: int) -> None:
+    """Notes whether one move could change the rule's score, or that of a rule that it covers."""
     swing = land.per_supporter + land.per_opponent
     firm = spare >= 1 and lead >= swing
     if land.was_mined[rule]:
@@ -223,6 +258,7 @@ def _lead(land: Landscape, support: int, opponents: int) -> int:
 
 
 def _list_taut(land: Landscape, standing: Standing) -> None:
+    """Lists the required clauses that could break before the next listing. `_breach` reads only those."""
     totals, listed = standing.totals, 0
     for clause in range(len(land.clause_start) - 1):
         is_taut = True
@@ -281,7 +317,10 @@ def recount(land: Landscape, standing: Standing) -> None:
 def _move(
     land: Landscape, standing: Standing, out: int, back: int, softness: float, commit: bool
 ) -> tuple[float, int]:
-    """The change in score and in cost from making deletion `out` and undoing `back`. Either may be none."""
+    """The change in score and in cost from the move. With `commit`, the move is also made.
+
+    Either of `out` and `back` may be NO_DELETION.
+    """
     kept = standing.totals[KEPT] - (out != NO_DELETION) + (back != NO_DELETION)
     old_threshold, threshold = _threshold(land, standing.totals[KEPT]), _threshold(land, kept)
     score, cost, touched, visited = 0.0, 0, 0, 0
@@ -378,7 +417,7 @@ def _breach(land: Landscape, standing: Standing, out: int, back: int, budget: in
 
 
 def _any_deletion(land: Landscape, standing: Standing, rule: int, side: int, state: int) -> int:
-    """A random row in that state, on that side of a rule or of NO_RULE. NO_DELETION if there is none."""
+    """A random deletion in that state, on that side of the rule if there is one. Else NO_DELETION."""
     words, turn = standing.movable.shape[1], np.uint64(int(_uniform(standing.totals) * 63) + 1)
     word = int(_uniform(standing.totals) * words)
     for _ in range(words):
@@ -393,15 +432,11 @@ def _any_deletion(land: Landscape, standing: Standing, rule: int, side: int, sta
 
 
 def _similar_deletion(land: Landscape, standing: Standing, deletion: int, state: int) -> int:
-    """A row in that state that is near this one when the rows are sorted by some order of the columns."""
-    order, step = (
-        int(_uniform(standing.totals) * len(land.orders)),
-        1 if _uniform(standing.totals) < 0.5 else -1,
-    )
-    place, passed = (
-        land.places[order, deletion],
-        int(_uniform(standing.totals) * NEIGHBOURS) if state == CAN_GO else 0,
-    )
+    """A deletion in that state that is near this one, in one of the orders of similarity."""
+    order = int(_uniform(standing.totals) * len(land.orders))
+    step = 1 if _uniform(standing.totals) < 0.5 else -1
+    place = land.places[order, deletion]
+    passed = int(_uniform(standing.totals) * NEIGHBOURS) if state == CAN_GO else 0
     for _ in range(FURTHEST_NEIGHBOUR):
         place += step
         if not 0 <= place < len(land.capacity):
@@ -415,14 +450,12 @@ def _similar_deletion(land: Landscape, standing: Standing, deletion: int, state:
 
 
 def _reweigh(land: Landscape, standing: Standing, heat: Heat) -> int:
-    """Rules that stay nearly mended grow more urgent. Lists the lost and ghost rules, and counts them."""
+    """Raises the urgency of rules that stay nearly mended. Lists and counts the lost and ghost rules."""
     threshold, changed = _threshold(land, standing.totals[KEPT]), 0
     softness = heat.softness * max(land.per_supporter, land.per_opponent)
     for rule in range(len(land.weights)):
-        spare, lead = (
-            standing.support[rule] - threshold,
-            _lead(land, standing.support[rule], standing.opponents[rule]),
-        )
+        spare = standing.support[rule] - threshold
+        lead = _lead(land, standing.support[rule], standing.opponents[rule])
         distance = _distance(land, rule, spare, lead, standing.covers[rule], standing.excess[rule])
         standing.urgency[rule] += heat.urgency_decay * (land.weights[rule] - standing.urgency[rule])
         if distance and land.weights[rule]:
@@ -436,7 +469,7 @@ def _reweigh(land: Landscape, standing: Standing, heat: Heat) -> int:
 
 
 def _proposal(land: Landscape, standing: Standing, heat: Heat, changed: int) -> tuple[int, int]:
-    """A row to remove and one to restore. Often the first that is picked helps a lost or ghost rule."""
+    """A random move, as `out` and `back`. Often the first that is picked helps a lost or ghost rule."""
     totals, rule = standing.totals, NO_RULE
     state = side = int(_uniform(totals) < 0.5)
     if changed and _uniform(totals) < heat.focus:
@@ -463,13 +496,9 @@ def anneal(land: Landscape, standing: Standing, heat: Heat, journal: IntMatrix, 
     softness = heat.softness * max(land.per_supporter, land.per_opponent)
     _prepare(land, standing, NO_DELETION, NO_DELETION)
     breach = _breach(land, standing, NO_DELETION, NO_DELETION, heat.budget)
-    made, best, best_cost, best_kept = (
-        0,
-        (0 if breach == 0 else -1),
-        max(heat.enough, totals[COST]),
-        totals[KEPT],
-    )
-    tried = changed = 0
+    best = 0 if breach == 0 else -1
+    best_cost, best_kept = max(heat.enough, totals[COST]), totals[KEPT]
+    made = tried = changed = 0
     while totals[WORK] < work_limit and made < len(journal):
         if tried % MOVES_BETWEEN_WEIGHINGS == 0:
             changed = _reweigh(land, standing, heat)
@@ -524,18 +553,27 @@ class Slope(Fields):
     """Adam's two running means of each row's gradient."""
     counts: FloatMatrix
     factors: FloatMatrix
-    """For each rule: how frequent, confident and uncovered it is, from 0 to 1, and the first two's slopes."""
+    """For each rule, six numbers. The first three are how frequent, confident and uncovered it is, from 0 to
+    1.
+
+    The third is then multiplied by its signed weight. The slopes of the first two follow, and last the
+    product of the three.
+    """
     gradient: FloatMatrix
-    """Of the objective, by each rule's supporters and opponents."""
+    """The objective's gradient by each rule's supporters and opponents."""
     active: Words
+    """A bit for each rule whose gradient is large enough to matter."""
     multipliers: Floats
-    """Of each required clause, and last of the budget."""
+    """The Lagrange multiplier of each required clause, and last that of the budget."""
     resting: Ints
+    """For each deletion, how many more steps pass it over."""
 
 
 class Pace(Fields):
+    """The settings of one stage of a descent."""
+
     width: float
-    """Of the sigmoids, in standard deviations of a count."""
+    """The width of the sigmoids, in standard deviations of a count."""
     rate: float
     per_removed: float
     budget: int
@@ -545,13 +583,13 @@ class Pace(Fields):
 
 
 def _sigmoid(slack: float, width: float) -> tuple[float, float]:
-    """With heavy tails, so that a far rule still has a slope. Gives the value and that slope."""
+    """A smooth step and its slope. Its tails are heavy, so that a rule far from its threshold has a slope."""
     inverse = 1 / square_root(slack * slack + width * width)
     return 0.5 + 0.5 * slack * inverse, 0.5 * width * width * inverse * inverse * inverse
 
 
 def _shift(land: Landscape, slope: Slope, deletion: int, amount: float) -> None:
-    """As if the effects of deletions added up, which overstates those of siblings."""
+    """Makes a fraction of a deletion, as if effects added up. That overstates those of siblings."""
     for word in range(len(slope.active)):
         supports, bodies = land.supports[deletion, word], land.bodies[deletion, word]
         bits, turned = supports | bodies, supports & ~bodies
@@ -591,10 +629,8 @@ def _differentiate(land: Landscape, slope: Slope, kept: float, pace: Pace) -> fl
         for at in range(land.below_start[rule], land.below_start[rule + 1]):
             shaded += factors[land.below[at], 5]
         worth = factors[rule, 2] - shaded / max(1e-12, 1 - factors[rule, 0] * factors[rule, 1])
-        by_spare, by_lead = (
-            worth * factors[rule, 1] * factors[rule, 3],
-            worth * factors[rule, 0] * factors[rule, 4],
-        )
+        by_spare = worth * factors[rule, 1] * factors[rule, 3]
+        by_lead = worth * factors[rule, 0] * factors[rule, 4]
         gradient[rule, 0] = by_spare + by_lead * land.per_supporter
         gradient[rule, 1] = -by_lead * land.per_opponent
         by_kept -= by_spare * share
@@ -630,7 +666,7 @@ def _differentiate(land: Landscape, slope: Slope, kept: float, pace: Pace) -> fl
 
 
 def descend(land: Landscape, slope: Slope, pace: Pace, totals: Ints, work_limit: int) -> None:
-    """Follows the gradient of a smoothed cost, by Adam, while its sigmoids sharpen."""
+    """Follows the gradient of the smoothed cost by Adam, until the work is done."""
     kept = float(land.size)
     for rule in range(len(land.weights)):
         slope.counts[rule, 0], slope.counts[rule, 1] = land.counts[rule, 0], land.counts[rule, 1]

@@ -18,14 +18,16 @@ from rulehide.search.local.kernels import RANDOM, TAUT, Landscape, Standing, rec
 
 MAX_ORDERS = 24
 MAX_ORDER_CELLS = 1_000_000
+"""The orders of similarity are fewer on large data, to bound their memory."""
 RULE_HERE = -1
+"""In a node of a trie, the key of the rule that ends there. Every other key is an item."""
 
 
 class Pool:
-    """In a family whose rules cover others, a rule is linked only to its generalisations in the pool.
+    """Where rules cover others, each is linked only to those of its generalisations that are in the pool.
 
-    That counts exactly once the pool holds a release's ghosts, since an interesting generalisation is
-    general itself, or lies below a general rule.
+    The cost is still exact once the pool holds a release's ghosts, since an interesting generalisation is
+    either general itself, or covered by a general rule.
     """
 
     def __init__(self, model: Model, orders: Ints, deadline: Deadline) -> None:
@@ -35,7 +37,9 @@ class Pool:
         self._holders: dict[tuple[tuple[int, ...], int], int] = {}
         """For a class and a condition, the rules that have both, as the bits of an integer."""
         self._tries: dict[tuple[int, ...], dict[int, Any]] = {}
+        """For each class, a trie of the rules' bodies."""
         self._links = np.zeros((0, 2), dtype=np.int64)
+        """The numbers of each pair of a generalisation and a specialisation."""
         self._orders, self._places = orders, np.empty_like(orders)
         np.put_along_axis(self._places, orders, np.arange(orders.shape[1]), axis=1)
         self._landscape: Landscape | None = None
@@ -49,31 +53,34 @@ class Pool:
 
     @property
     def rules(self) -> list[CodedPattern]:
-        """Those that can cost something. Any thread may ask."""
+        """The patterns that can be lost or be ghosts. Any thread may ask, so the dict is copied first."""
         return list(self._weights.copy())
 
     def add(self, rules: Iterable[CodedPattern], deadline: Deadline) -> int:
-        """Gives how many were new. The pool takes no more than its memory allows."""
+        """Adds as many of the rules as memory allows, and gives how many were new."""
         room = max(0, self._incidence.most_rules - len(self))
         new = [rule for rule in rules if rule not in self._weights][:room]
         if new:
-            # First, since a stop can leave rows matching rules that the old landscape has no room for.
+            # Dropped first: a stop in `add` can leave bits for rules that the old landscape has no room for.
             self._landscape = None
             self._incidence.add(new, deadline)
             self._weights.update((rule, self._model.weight(rule)) for rule in new)
-            links = [link for rule in new if self._model.family.covers for link in self._linked(rule)]
-            self._links = np.concatenate((self._links, np.array(links, dtype=np.int64).reshape(-1, 2)))
+            if self._model.family.covers:
+                links = [link for rule in new for link in self._linked(rule)]
+                self._links = np.concatenate((self._links, np.array(links, dtype=np.int64).reshape(-1, 2)))
         return len(new)
 
     def landscape(self, deadline: Deadline) -> Landscape:
-        """Only the latest may be used, since they share the matrices."""
+        """The pool and the requirements, for the kernels. Earlier ones share its matrices, and are void."""
         if self._landscape is None or len(self._landscape.clause_start) <= len(self._model.required):
             self._landscape = self._laid_out(deadline)
         return self._landscape
 
     def _linked(self, rule: CodedPattern) -> Iterable[tuple[int, int]]:
-        """Files the rule, and gives each pair of a generalisation and a specialisation that it is in."""
-        at, longer = self._incidence.number[rule], -1
+        """Indexes the rule, and yields each pair of a generalisation and a specialisation that it is in."""
+        at = self._incidence.number[rule]
+        # Its specialisations are the rules that hold all of its conditions. -1 has every bit set.
+        longer = -1
         for item in rule.body:
             holders = self._holders.get((rule.head, item), 0)
             longer &= holders
@@ -81,6 +88,7 @@ class Pool:
         while longer:
             yield at, longer.bit_length() - 1
             longer ^= 1 << longer.bit_length() - 1
+        # Its generalisations lie on the trie's paths that use only its conditions.
         node = self._tries.setdefault(rule.head, {})
         stack = [(node, 0)]
         while stack:
@@ -102,7 +110,7 @@ class Pool:
         weights = np.array([self._weights.get(rule, 0) for rule in incidence.rules], dtype=np.int64)
         was_mined = np.zeros(len(incidence), dtype=np.int64)
         was_mined[[incidence.number[rule] for rule in model.mined if rule in self._weights]] = 1
-        # The rules that were general came first, so they lead each list of specialisations.
+        # The patterns of D have the lowest numbers, so sorting puts them before the ghosts in each list.
         above, below = self._links[np.argsort(self._links @ [len(incidence), 1])].T
         start = np.searchsorted(above, np.arange(len(incidence) + 1))
         rows, threshold = problem.table.rows, problem.support_threshold
