@@ -1,1 +1,1 @@
-"""The questions that a search answers. `models/goals.md` says why each status is true."""
+"""The questions that a search answers, and their results. models/goals.md says why each status is true."""

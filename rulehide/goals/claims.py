@@ -1,4 +1,4 @@
-"""What a solution file says, held against the verifier's own account of its answer."""
+"""Compares what a solution file says with the verifier's own account of its answer."""
 
 import json
 import math
@@ -15,9 +15,9 @@ from rulehide.problem.result import Evaluation, Result
 from rulehide.reports.checks import checks_of
 
 GIVEN = ("format", "instance_sha256", "removed_rows", "removed_items", "goal", "max_cost", "budget")
-"""These say what is to be checked."""
+"""The keys that say what is to be checked."""
 NEED_PROOF = ("status", "cost_bound", "removed_bound", "hidden_bound", "certified_bound", "proved")
-"""These must agree with the answer and with each other. Only a search or a certificate can confirm them."""
+"""The keys that only a search or a certificate can confirm. They must at least agree with the answer."""
 UNCHECKED = (
     "stop_reason",
     "solver",
@@ -28,14 +28,14 @@ UNCHECKED = (
     "remedies",
     "advice",
 )
-"""These tell of the search, and cannot be recomputed. Every key in none of the three lists is."""
+"""The keys that tell of the search, and cannot be recomputed. Every key in no list is recomputed."""
 
 _KEYED_BY_COLUMN = ("if", "bins")
-"""A key that is missing from one of these is a difference, and not the mark of an older file."""
+"""In these objects a missing key is a difference. Elsewhere it only marks an older file."""
 
 
 def false_claims(problem: Problem, stored: StoredSolution, evaluation: Evaluation | None) -> Iterator[str]:
-    """`evaluation` is of the stored answer, if there is one."""
+    """A sentence for each thing that the file has wrong. `evaluation` is of its answer, if it has one."""
     account = evaluation and _with_related_as_stored(evaluation, stored)
     rewritten = solution_json(Result(problem, "unknown", "completed", account, None, None, {}, {}))
     if evaluation and _are_rules(stored.document.get("proxies")):
@@ -50,9 +50,10 @@ def false_claims(problem: Problem, stored: StoredSolution, evaluation: Evaluatio
     other = "items" if problem.remove == "rows" else "rows"
     if stored.document.get(f"removed_{other}"):
         yield f"The solution has removed_{other}, but the problem removes {problem.remove}."
-    yield from (
-        _contradictions(stored, evaluation) if evaluation else _contradictions_without_answer(problem, stored)
-    )
+    if evaluation:
+        yield from _contradictions(stored, evaluation)
+    else:
+        yield from _contradictions_without_answer(problem, stored)
 
 
 def within_max_cost(stored: StoredSolution, cost: Fraction) -> bool:
@@ -65,7 +66,8 @@ def _with_related_as_stored(evaluation: Evaluation, stored: StoredSolution) -> E
     def explained(kind: str, causes: list[RuleChange]) -> list[RuleChange]:
         listed = stored.document.get(kind, ())
         named = {rule["text"]: str(rule.get("related")) for rule in listed} if _are_rules(listed) else {}
-        by_text, changes = {cause.text: cause.rule for cause in causes}, list(getattr(evaluation, kind))
+        by_text = {cause.text: cause.rule for cause in causes}
+        changes = list(getattr(evaluation, kind))
         for at, change in enumerate(changes):
             cause = by_text.get(named.get(change.text, ""))
             if change.related and cause and change.rule.specialises(cause):
@@ -83,10 +85,12 @@ def _with_related_as_stored(evaluation: Evaluation, stored: StoredSolution) -> E
 
 def _proxies_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterator[Proxy]:
     """Several sensitive patterns may overlap a proxy equally, and a file may name any of them."""
-    table, named = evaluation.problem.table, {rule.text: rule for rule in evaluation.problem.named}
+    table = evaluation.problem.table
+    named = {rule.text: rule for rule in evaluation.problem.named}
     claimed = {proxy["text"]: named.get(str(proxy.get("of"))) for proxy in stored.document["proxies"]}
     for proxy in evaluation.proxies:
-        other, ties = claimed.get(proxy.text) or proxy.of, False
+        other = claimed.get(proxy.text) or proxy.of
+        ties = False
         if other != proxy.of and other.head == proxy.of.head:
             ours, theirs = (table.supporting(table.code(rule)) for rule in (proxy.rule, other))
             ties = table.counts @ (ours & theirs) / (table.counts @ (ours | theirs)) == proxy.overlap
@@ -94,15 +98,16 @@ def _proxies_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterat
 
 
 def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterator[dict[str, Any]]:
-    """Their wording is no claim, nor is `file`: it turns on `ignore` and `drop`, which the hash may not."""
+    """The verifier's checks, in the file's own wording, which is no claim.
+
+    The verdict of the check `file` is taken over too. It depends on `ignore` and `drop`, which the problem's
+    hash may not cover.
+    """
     claimed = {str(check.get("name")): check for check in stored.document["checks"]}
     for name, passed, _ in checks_of(evaluation):
         own = claimed.get(name, {})
-        yield {
-            "name": name,
-            "passed": own.get("passed") if name == "file" else passed,
-            "text": own.get("text"),
-        }
+        verdict = own.get("passed") if name == "file" else passed
+        yield {"name": name, "passed": verdict, "text": own.get("text")}
 
 
 def _are_checks(value: Any) -> bool:
@@ -110,13 +115,15 @@ def _are_checks(value: Any) -> bool:
 
 
 def _differences(place: str, claimed: Any, found: Any) -> Iterator[str]:
+    """Describes each place in two JSON values at which they differ. `place` is the path so far."""
     if claimed == found:
         return
     if isinstance(claimed, dict) and isinstance(found, dict):
-        for key in (claimed | found) if place.rpartition(".")[2] in _KEYED_BY_COLUMN else claimed:
+        keys = claimed | found if place.rpartition(".")[2] in _KEYED_BY_COLUMN else claimed
+        for key in keys:
             yield from _differences(f"{place}.{key}", claimed.get(key), found.get(key))
     elif place != "checks" and _are_rules(claimed) and _are_rules(found):
-        # Their order follows that of the sensitive rules, which is no part of a problem.
+        # Rules are matched by text, since their order follows that of the sensitive rules, which may vary.
         unmatched = {rule["text"]: rule for rule in found}
         for rule in claimed:
             if rule["text"] in unmatched:
@@ -143,17 +150,16 @@ def _shown(value: Any) -> str:
 
 
 def _contradictions_without_answer(problem: Problem, stored: StoredSolution) -> Iterator[str]:
-    if (
-        stored.status == "infeasible"
-        and stored.goal == "cost"
-        and stored.budget not in (None, problem.budget)
-    ):
+    if stored.status != "infeasible":
+        return
+    if stored.goal == "cost" and stored.budget not in (None, problem.budget):
         yield f"The solution says that it is infeasible, but only within a budget of {stored.budget}."
-    if stored.status == "infeasible" and stored.cost_bound is not None:
+    if stored.cost_bound is not None:
         yield "The solution says that it is infeasible, but has a cost_bound."
 
 
 def _contradictions(stored: StoredSolution, evaluation: Evaluation) -> Iterator[str]:
+    """Where the file's status and bounds disagree with its answer, or with each other."""
     cost, rows, hidden = evaluation.cost, len(evaluation.removal), len(evaluation.hidden)
     things = evaluation.problem.remove
     if stored.status not in ("optimal", "feasible"):

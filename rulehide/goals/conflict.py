@@ -1,6 +1,6 @@
 """When there is no sanitization: which requirements conflict, and how far one of them would have to give.
 
-`models/goals.md` has the argument.
+The first is a minimal unsatisfiable subset, found by deletion. models/goals.md has the argument.
 """
 
 import math
@@ -31,7 +31,7 @@ DRIFT_STEP = Fraction(1, 10**5)
 
 
 class Requirement(NamedTuple):
-    """A tuple `value` is a part of its setting, and any other the whole of it."""
+    """One thing that the user asked for. A tuple `value` is part of its setting, and any other is all."""
 
     text: str
     setting: str
@@ -39,9 +39,10 @@ class Requirement(NamedTuple):
 
 
 class ConflictSearch:
-    """For a problem that has no sanitization, or none of at most `max_cost`.
+    """Explains a problem that has no sanitization, or none that costs at most `max_cost`.
 
-    `conflict` always conflicts, and shrinks as `run` goes on. Each of `remedies` is always true.
+    It may be stopped at any time: `conflict` always conflicts, and each of `remedies` is always true. They
+    only get sharper as `run` goes on.
     """
 
     def __init__(
@@ -49,7 +50,8 @@ class ConflictSearch:
     ) -> None:
         # What hide_similar adds must stay the same while other settings change.
         frozen = problem.replace(sensitive=problem.sensitive, hide_similar=None)
-        self._problem, self._max_cost = frozen.requiring(problem.must_hide), max_cost
+        self._problem = frozen.requiring(problem.must_hide)
+        self._max_cost = max_cost
         self._options = for_many_decisions(options or Options())
         self.conflict = list(_requirements(problem, max_cost))
         self.is_minimal = False
@@ -71,16 +73,13 @@ class ConflictSearch:
             "drift_columns": self._least_drift,
             "max_cost": self._least_cost,
         }
-
-        def to_blame() -> list[str]:
-            """Easing a setting that is not in the conflict would leave the conflict as it is."""
-            return [name for name in remedies if any(r.setting == name for r in self.conflict)]
-
         self._shrink(deadline.within(deadline.remaining * PARAMETERS.share_for_conflict))
-        for left, name in zip(range(len(to_blame()), 0, -1), to_blame(), strict=True):
+        # Easing a setting that is not in the conflict would leave the conflict as it is.
+        to_blame = [name for name in remedies if any(one.setting == name for one in self.conflict)]
+        for done, name in enumerate(to_blame):
             # An eased problem may be past a limit on size, and then what is known stands.
             with suppress(Stopped, InputError):
-                remedies[name](deadline.within(deadline.remaining / left))
+                remedies[name](deadline.within(deadline.remaining / (len(to_blame) - done)))
         if not self.is_minimal:
             self._shrink(deadline)
 
@@ -91,6 +90,7 @@ class ConflictSearch:
             self.is_minimal = self._all_decided
 
     def _conflicts(self, requirements: list[Requirement], deadline: Deadline) -> bool:
+        """Whether these alone are proved infeasible. If so, they become the conflict."""
         settings = _no_requirement(self._problem)
         for _, setting, value in requirements:
             settings[setting] = settings[setting] + value if isinstance(value, tuple) else value
@@ -101,7 +101,7 @@ class ConflictSearch:
         with suppress(InputError):
             # The scope stays that of all sensitive rules: else dropping one would also forbid rows.
             session, units = self._session(self._problem.requiring(rules), settings, max_cost, deadline)
-            decision = decide(session, units, session.problem.budget, _for_one_trial(deadline))
+            decision = decide(session, units, session.problem.budget, _for_one_decision(deadline))
         if decision is Decision.REFUTED:
             self.conflict = requirements
         self._all_decided &= decision is not Decision.OPEN
@@ -123,6 +123,7 @@ class ConflictSearch:
         return session, math.floor((max_cost or 0) / session.problem.cost_unit)
 
     def _least_budget(self, deadline: Deadline) -> None:
+        """The remedy for `max_removed`: the fewest rows that would do, with no budget."""
         too_few = self._problem.budget
         self.remedies["max_removed"] = Remedy("max_removed", too_few + 1, None)
         session, units = self._session(self._problem, {"max_removed": None}, self._max_cost, deadline)
@@ -138,6 +139,7 @@ class ConflictSearch:
         self.remedies["max_removed"] = Remedy("max_removed", session.incumbents.rows_bound(units), enough)
 
     def _least_cost(self, deadline: Deadline) -> None:
+        """The remedy for `max_cost`: the least cost."""
         unit, budget = self._problem.cost_unit, self._problem.budget
         session, units = self._session(self._problem, {}, self._max_cost, deadline)
         session.incumbents.prove(budget, units + 1)
@@ -148,36 +150,37 @@ class ConflictSearch:
             self.remedies["max_cost"] = Remedy("max_cost", int(bound) * unit, enough)
 
     def _least_drift(self, deadline: Deadline) -> None:
-        """Bisects between a drift that is refuted and that of the best release found."""
-        refuted, enough = self._problem.max_drift or Fraction(0), None
+        """The remedy for `max_drift`. Bisects between a refuted drift and the best release's."""
+        refuted = self._problem.max_drift or Fraction(0)
+        enough = None
         # Two releases' drifts are equal, or further apart than this.
-        hair = Fraction(1, 2 * self._problem.table.rows**3)
+        epsilon = Fraction(1, 2 * self._problem.table.rows**3)
         undecided: list[Fraction] = []
-        trial, time_for_it = Fraction(1), deadline.within(deadline.remaining * PARAMETERS.share_for_any_drift)
+        drift = Fraction(1)
+        turn = deadline.within(deadline.remaining * PARAMETERS.share_for_any_drift)
         self.remedies["max_drift"] = Remedy("max_drift", refuted, None)
         while True:
-            session, units = self._session(self._problem, {"max_drift": trial}, self._max_cost, deadline)
-            decision = decide(session, units, session.problem.budget, time_for_it)
+            session, units = self._session(self._problem, {"max_drift": drift}, self._max_cost, deadline)
+            decision = decide(session, units, session.problem.budget, turn)
             if decision is Decision.FOUND:
                 found = (answer for answer in session.verified if answer.cost <= units)
                 enough = min(_exact_drift(session.model, answer.removal) for answer in found)
             elif decision is Decision.REFUTED:
-                refuted = trial
+                refuted = drift
             elif session.cut_short:
-                undecided.append(trial)
+                undecided.append(drift)
             else:
                 return
             if refuted == 1:
                 del self.remedies["max_drift"]
                 return
-            is_least = enough is not None and refuted >= enough - hair
-            self.remedies["max_drift"] = Remedy(
-                "max_drift", enough if enough and is_least else refuted, enough
-            )
+            is_least = enough is not None and refuted >= enough - epsilon
+            at_least = enough if enough and is_least else refuted
+            self.remedies["max_drift"] = Remedy("max_drift", at_least, enough)
             if is_least:
                 return
-            trial = _next_drift(refuted, Fraction(1) if enough is None else enough - hair, undecided)
-            time_for_it = _for_one_trial(deadline)
+            drift = _next_drift(refuted, Fraction(1) if enough is None else enough - epsilon, undecided)
+            turn = _for_one_decision(deadline)
 
 
 def _no_requirement(problem: Problem) -> dict[str, Any]:
@@ -191,12 +194,15 @@ def _no_requirement(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _for_one_trial(deadline: Deadline) -> Deadline:
+def _for_one_decision(deadline: Deadline) -> Deadline:
     return deadline.within(deadline.remaining * PARAMETERS.share_per_decision)
 
 
 def _next_drift(refuted: Fraction, top: Fraction, undecided: list[Fraction]) -> Fraction:
-    """Halves the wider of the two stretches that lie outside the drifts that were too hard to decide."""
+    """The drift to ask about next, between `refuted` and `top`.
+
+    It halves the wider of the two stretches outside the drifts that were too hard to decide.
+    """
     hard = [drift for drift in undecided if refuted < drift < top]
     stretches = (refuted, min(hard, default=top)), (max(hard, default=refuted), top)
     low, high = max(stretches, key=lambda ends: ends[1] - ends[0])
@@ -211,8 +217,11 @@ def _drift_columns(problem: Problem) -> tuple[str, ...]:
 def _exact_drift(model: Model, removal: Ints) -> Fraction:
     """The least `max_drift` that allows this release."""
     table, edit = model.problem.table, model.edit
-    after, rows, widest = edit.slack_after(removal), edit.contents(removal).rows, 0
+    after = edit.slack_after(removal)
+    rows = edit.contents(removal).rows
+    widest = 0
     for item in (item for name in _drift_columns(model.problem) for item in table.items_named(name)):
+        # The slack of "P >= 0" is the support.
         support = Inequality(CodedPattern((item,)), 1, 0, 0, 0)
         widest = max(widest, abs(after(support) * table.rows - edit.slack(support) * rows))
     return Fraction(widest, table.rows * rows)
@@ -220,15 +229,11 @@ def _exact_drift(model: Model, removal: Ints) -> Fraction:
 
 def _requirements(problem: Problem, max_cost: Fraction | None) -> Iterator[Requirement]:
     for rule in problem.must_hide:
-        yield Requirement(
-            f"hide {rule}" + " (hide_similar)" * (rule not in problem.named), "sensitive", (rule,)
-        )
+        source = "" if rule in problem.named else " (hide_similar)"
+        yield Requirement(f"hide {rule}{source}", "sensitive", (rule,))
+    general = " general" if problem.patterns == "general-rules" else ""
     for rule in problem.keep_rules:
-        yield Requirement(
-            f"keep {rule}{' general' * (problem.patterns == 'general-rules')} (keep_rules)",
-            "keep_rules",
-            (rule,),
-        )
+        yield Requirement(f"keep {rule}{general} (keep_rules)", "keep_rules", (rule,))
     whole_settings = {
         "max_removed": f"remove at most {problem.budget} {problem.remove}",
         "scope": "remove only supporters of sensitive rules",
@@ -244,7 +249,7 @@ def _requirements(problem: Problem, max_cost: Fraction | None) -> Iterator[Requi
         yield from (Requirement(name, "drift_columns", (name,)) for name in _drift_columns(problem))
     for limit in problem.limits:
         yield Requirement(f"{limit.text} (limits)", "limits", (limit,))
-    setting = " whole" * (problem.remove == "items") + " (keep_rows)"
+    setting = " whole (keep_rows)" if problem.remove == "items" else " (keep_rows)"
     if len(problem.keep_rows) > MAX_SEPARATE_ROWS:
         yield Requirement(f"keep {len(problem.keep_rows)} rows{setting}", "keep_rows", problem.keep_rows)
     else:

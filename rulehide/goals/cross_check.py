@@ -1,4 +1,4 @@
-"""A solver that had no part in a bound proves it again. It takes the first one's answers, and no proof."""
+"""Has a solver that took no part in a bound prove it again. It gets the first one's answers, but no proof."""
 
 import math
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ SECOND_SOLVERS = (EXACT_BACKEND, "highs", CORE_SEARCH)
 
 
 class CrossCheck:
-    """Of the bound on the cost within `budget`, as far as `ceiling`."""
+    """The check of one bound: that on the cost within `budget`, as far as `ceiling`."""
 
     def __init__(
         self,
@@ -40,24 +40,29 @@ class CrossCheck:
         self._options = replace(options, textbook=False, without=frozenset())
         self._budget = model.problem.budget if budget is None else budget
         self.claim = min(ceiling, first.bound(self._budget))
+        """The bound to confirm."""
         self.first_solvers = set(first.provers)
         own = options.solver if options.solver in BACKENDS else CORE_SEARCH
         self._excluded = self.first_solvers | {own}
         self.second_solvers: set[str] = set()
-        """Those that confirmed some of the bound."""
+        """The solvers that confirmed some of the bound."""
         self._confirmed = Incumbents()
         self._attempt = Incumbents()
+        """What the solver in hand has found. Its bound counts only if no excluded solver helped."""
 
     @property
     def confirmed(self) -> float:
         return min(self.claim, self._confirmed.bound(self._budget))
 
     def confirmed_rows(self, max_cost: int) -> int:
-        """No sanitization of at most this cost removes fewer rows."""
+        """It is confirmed that no sanitization of at most this cost removes fewer rows."""
         return self._confirmed.rows_bound(max_cost)
 
     def is_settled(self) -> bool:
-        """Raises InternalError when the second solver has an answer below the first one's bound."""
+        """Takes in what the second solver has found, and says whether the whole claim is confirmed.
+
+        Raises InternalError if that solver has an answer below the first one's bound.
+        """
         attempt = self._attempt
         for answer in attempt.answers:
             self._first.offer(answer.removal, answer.cost)
@@ -77,7 +82,8 @@ class CrossCheck:
                 deadline.check()
 
     def _try(self, solver: str, deadline: Deadline) -> None:
-        attempt, budget = Incumbents(), self._budget
+        budget = self._budget
+        attempt = Incumbents()
         for answer in self._first.answers:
             attempt.offer(answer.removal, answer.cost)
         self._attempt = attempt
@@ -100,6 +106,7 @@ class CrossCheck:
             ProgramMethod(self._model, attempt, without_cores, solver).least_cost(budget, deadline)
 
     def _prove_from_cores(self, backend: str, run: Run) -> None:
+        """Confirms the first solver's cores, and proves the cost of hitting them."""
         cores: list[frozenset[int]] = []
         for core in self._confirmed_cores(backend, run):
             cores.append(core)
@@ -110,12 +117,12 @@ class CrossCheck:
             self._prove_hitting_set(cores, backend, run)
 
     def _confirmed_cores(self, backend: str, run: Run) -> Iterator[frozenset[int]]:
-        """The first solver's cores are only hints. Each is refuted again before it counts."""
+        """The first solver's cores, each once `backend` has proved it again."""
         deadline = run.deadline
-        hints = dict.fromkeys(core.terms for core in self._model.cores[:] if core.budget >= self._budget)
         confirmed: list[frozenset[int]] = []
-        for terms in sorted(hints, key=len):
+        for terms in sorted(self._model.cores_within(self._budget), key=len):
             deadline.check()
+            # A core that holds a confirmed one says nothing more.
             if any(core <= terms for core in confirmed):
                 continue
             program = self._program(terms, deadline)
@@ -131,13 +138,14 @@ class CrossCheck:
             yield terms
 
     def _program(self, spared: frozenset[int], deadline: Deadline) -> Program:
-        """The requirements, and that none of these terms is paid."""
-        model, terms = self._model, {REQUIRED, *spared}
+        """The program that meets the requirements and spares these terms. A core makes it infeasible."""
+        model = self._model
+        terms = {REQUIRED, *spared}
         clauses = [model.complete(c)._replace(term=REQUIRED) for c in model.clauses if c.term in terms]
         return Linearised(model, clauses, self._budget, deadline).program
 
     def _prove_hitting_set(self, cores: list[frozenset[int]], backend: str, run: Run) -> None:
-        """The cheapest terms that meet every core."""
+        """Has `backend` bound the weight of a cheapest hitting set of the cores."""
         if not all(cores):
             self._attempt.prove(self._budget, math.inf, by=backend)
             return

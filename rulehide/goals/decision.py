@@ -16,7 +16,7 @@ class Decision(Enum):
 
 
 def for_many_decisions(options: Options) -> Options:
-    """Only the quickest warm start runs, since trying them all takes longer than most decisions."""
+    """Options with only the quickest warm start, since all of them take longer than most decisions."""
     return replace(options, warm_start=QUICKEST_START) if options.warm_start == "best" else options
 
 
@@ -24,11 +24,12 @@ def decide(session: Session, max_cost: int, budget: int, deadline: Deadline) -> 
     """Whether some sanitization within the budget costs at most `max_cost`. One that is found is verified."""
     incumbents = session.incumbents
 
-    def known() -> bool:
+    def is_decided() -> bool:
         return incumbents.best_cost(budget) <= max_cost or incumbents.bound(budget) > max_cost
 
-    session.least_cost(budget, Until(known, deadline), known)
+    # As a deadline it stops the methods at a step that repeats, and as `enough` it counts as no lack of time.
+    session.least_cost(budget, Until(is_decided, deadline), is_decided)
     if incumbents.bound(budget) > max_cost:
         return Decision.REFUTED
-    answer = session.best_verified(budget) if known() else None
+    answer = session.best_verified(budget) if is_decided() else None
     return Decision.FOUND if answer and answer.cost <= max_cost else Decision.OPEN

@@ -13,8 +13,12 @@ Search = Callable[[Problem, bool], Result | None]
 
 
 def within_budgets(problem: Problem, budgets: Sequence[int], search: Search) -> Result:
-    """The result under the first of `budgets` that has an answer, or else under the last, or under none."""
-    began, result = time.monotonic(), None
+    """The result under the first of `budgets` that has an answer, or else under the last.
+
+    With no `budgets`, the problem is solved as it is.
+    """
+    began = time.monotonic()
+    result = None
     for budget in budgets:
         waited = time.monotonic() - began
         if result := search(problem.within(budget), budget != budgets[-1]):
@@ -25,6 +29,7 @@ def within_budgets(problem: Problem, budgets: Sequence[int], search: Search) -> 
     if budget != budgets[0]:
         seconds |= {key: seconds[key] + waited for key in ("first_answer", "total") if key in seconds}
         seconds["smaller_budgets"] = waited
+    # The result is reported for the problem as the user stated it, with the budget beside it.
     evaluation = result.evaluation
     if evaluation is not None:
         stated = problem.requiring(()) if result.goal == "hidden" else problem

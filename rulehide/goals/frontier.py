@@ -14,31 +14,28 @@ from rulehide.search.workers import Until
 
 
 def find_frontier(session: Session) -> Frontier:
-    """At the time limit, the best points found, each verified."""
+    """Every point of the frontier or, at the time limit, the best that were found. Each is verified."""
     incumbents, deadline = session.incumbents, session.deadline
     session.start()
     most_reserved = deadline.remaining * PARAMETERS.most_share_to_verify
+    # Verifying the warm start tells how long a verification takes.
     session.best_verified(session.problem.budget)
-    searching = Until(
-        lambda: (
-            deadline.remaining < min(most_reserved, PARAMETERS.points_to_verify * session.seconds_to_verify)
-        ),
-        deadline,
-    )
-    if (
-        session.mined
-        and not _walk_frontier(session, searching, PARAMETERS.share_per_point)
-        and not searching.passed
-    ):
+
+    def is_time_to_verify() -> bool:
+        needed = PARAMETERS.points_to_verify * session.seconds_to_verify
+        return deadline.remaining < min(most_reserved, needed)
+
+    searching = Until(is_time_to_verify, deadline)
+    has_open_points = session.mined and not _walk_frontier(session, searching, PARAMETERS.share_per_point)
+    if has_open_points and not searching.passed:
         _walk_frontier(session, searching, 1)
     session.best_verified(session.problem.budget)
     verify_extras(session, _spread(incumbents.answers))
     answers = sorted(session.verified, key=lambda answer: answer.rows)
-    gaps = [*(answer.rows - 1 for answer in answers), session.problem.budget]
-    complete = all(
-        incumbents.bound(rows) >= cost
-        for rows, cost in zip(gaps, [math.inf, *(a.cost for a in answers)], strict=True)
-    )
+    # It is complete if nothing is smaller than the first point, and nothing beats a point before the next.
+    ends = [*(answer.rows - 1 for answer in answers), session.problem.budget]
+    costs = [math.inf, *(answer.cost for answer in answers)]
+    complete = all(incumbents.bound(rows) >= cost for rows, cost in zip(ends, costs, strict=True))
     session.cut_short = not complete and (session.cut_short or searching.passed)
     points = [
         replace(
@@ -52,11 +49,13 @@ def find_frontier(session: Session) -> Frontier:
 
 
 def _walk_frontier(session: Session, deadline: Deadline, share: float) -> bool:
-    """From the least cost down to the fewest rows, so that all that is learned stays true.
+    """Proves one point after another, from the least cost down to the fewest rows.
 
-    A point that is not proved within its `share` of the time left is passed over, and the result is False.
+    In that order the budget only falls, so every core stays usable. A point that is not proved within its
+    `share` of the time left is passed over, and the result is then False.
     """
-    incumbents, budget, none_passed_over = session.incumbents, session.problem.budget, True
+    incumbents, budget = session.incumbents, session.problem.budget
+    none_passed_over = True
     while not deadline.passed:
         step = deadline.within(deadline.remaining * share if incumbents.best(budget) else None)
         session.least_cost(budget, step)
@@ -68,16 +67,22 @@ def _walk_frontier(session: Session, deadline: Deadline, share: float) -> bool:
             if not step.passed:
                 session.verify(point)
         elif step.passed:
+            # Its neighbours are likely to be as hard, so the walk jumps halfway to the smallest answer.
             budget = min(point.rows - 1, (point.rows + incumbents.answers[-1].rows) // 2)
-            share, none_passed_over = PARAMETERS.share_per_open_point, False
+            share = PARAMETERS.share_per_open_point
+            none_passed_over = False
         else:
             break
     return none_passed_over
 
 
 def _spread(answers: Sequence[Answer]) -> list[Answer]:
-    """The first, and then always the one that is furthest in rows removed from those before it."""
-    order, distance = list(answers[:1]), dict.fromkeys(answers[1:], math.inf)
+    """The answers in an order for verifying, such that the first few span the frontier if time runs out.
+
+    After the first, each is the furthest in rows removed from those before it.
+    """
+    order = list(answers[:1])
+    distance = dict.fromkeys(answers[1:], math.inf)
     while distance:
         distance = {a: min(known, abs(a.rows - order[-1].rows)) for a, known in distance.items()}
         order.append(max(distance, key=distance.__getitem__))

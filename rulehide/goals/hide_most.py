@@ -1,7 +1,8 @@
 """The most sensitive patterns hidden within a cost; then the least cost, then the fewest rows.
 
-The session's model charges more for each pattern that shows than the whole allowance, so its least cost
-answers the first two questions at once.
+The model prices each pattern that shows above the whole allowance for lost patterns and ghosts. So its least
+total answers the first two questions at once, and dividing a total by that price gives the patterns that show
+and, as the remainder, the cost.
 """
 
 import math
@@ -13,12 +14,12 @@ from rulehide.base.deadline import Deadline
 from rulehide.data.patterns import MAX_RULES
 from rulehide.goals.cross_check import CrossCheckRecord
 from rulehide.goals.results import (
-    before_cross_check,
-    checked,
     infeasible,
+    leaving_time_to_cross_check,
     leaving_time_to_verify,
     result_of,
     status_of,
+    with_cross_check,
 )
 from rulehide.problem.problem import Problem
 from rulehide.problem.result import Result
@@ -41,17 +42,18 @@ def find_most_hidden(
     dearest = max(problem.lost_weight, problem.ghost_weight, *problem.rule_weights.values())
     allowance = math.floor(min(max_cost, 2 * MAX_RULES * dearest) / problem.cost_unit)
     session = Session(problem.requiring(()), options, deadline, listener, allowance)
-    budget, incumbents, step = problem.budget, session.incumbents, allowance + 1
+    budget, incumbents = problem.budget, session.incumbents
+    price = allowance + 1
 
     def is_enough() -> bool:
+        """Without the tie-break, only the number hidden needs proof."""
         best = incumbents.best(budget)
-        return not tie_break and best is not None and incumbents.bound(budget) >= best.cost // step * step
+        return not tie_break and best is not None and incumbents.bound(budget) >= best.cost // price * price
 
     session.start(initial)
     searching = leaving_time_to_verify(session, draws=tie_break)
-    session.least_cost(
-        budget, Until(is_enough, before_cross_check(searching) if cross_check else searching), is_enough
-    )
+    costing = leaving_time_to_cross_check(searching, cross_check)
+    session.least_cost(budget, Until(is_enough, costing), is_enough)
     checks = CrossCheckRecord() if cross_check and session.mined else None
     bound = checks.check(session, budget).confirmed if checks else incumbents.bound(budget)
     if tie_break:
@@ -59,16 +61,17 @@ def find_most_hidden(
     if bound == math.inf:
         result = infeasible(session, max_cost)
     else:
-        answer, fewest_shown = session.best_verified(budget), int(bound) // step
+        fewest_shown, least_cost = divmod(int(bound), price)
+        answer = session.best_verified(budget)
         if tie_break and answer:
             answer = session.typical(answer)
-        is_most = answer is not None and answer.cost // step == fewest_shown
-        result = result_of(session, answer, bound % step if is_most else 0)
+        is_most = answer is not None and answer.cost // price == fewest_shown
+        result = result_of(session, answer, least_cost if is_most else 0)
         result = replace(
             result,
-            status=status_of(answer is not None, is_most),
+            status=status_of(answer, is_most),
             evaluation=result.evaluation and replace(result.evaluation, goal="hidden"),
             hidden_bound=len(problem.sensitive) - fewest_shown,
         )
     result = replace(result, problem=problem, goal="hidden", max_cost=max_cost)
-    return checked(result, checks, "the rules hidden")
+    return with_cross_check(result, checks, "the rules hidden")

@@ -11,12 +11,12 @@ from rulehide.base.errors import Stopped
 from rulehide.goals.cross_check import CrossCheckRecord
 from rulehide.goals.decision import Decision, decide
 from rulehide.goals.results import (
-    before_cross_check,
-    checked,
     infeasible,
+    leaving_time_to_cross_check,
     leaving_time_to_verify,
     result_of,
     status_of,
+    with_cross_check,
 )
 from rulehide.goals.trade_off import TradeOff, smaller_releases_of
 from rulehide.problem.result import ClaimVerdict, Result
@@ -38,39 +38,44 @@ def find_optimum(
 
     With `may_give_up` it is None if there is no answer, or none is found in a share of the time.
     """
-    budget, incumbents, stored = session.problem.budget, session.incumbents, None
+    budget, incumbents = session.problem.budget, session.incumbents
+    stored = certifier = None
     if resume_from is not None and session.mined:
+        # The checker and the writer of proofs are imported late, since most runs need neither.
         from rulehide.goals.resuming import resume
 
         with session.phase("resume"), suppress(Stopped):
             stored = resume(session, resume_from)
     session.start(initial)
-    trade_off, until_verifying = TradeOff(session), leaving_time_to_verify(session, draws=tie_break)
+    trade_off = TradeOff(session)
+    # Each deadline ends early enough for the stages after it: `costing` first, and `until_verifying` last.
+    until_verifying = leaving_time_to_verify(session, draws=tie_break)
     searching = trade_off.leaving_time(until_verifying) if tie_break else until_verifying
-    costing, certifier = before_cross_check(searching) if cross_check else searching, None
+    costing = leaving_time_to_cross_check(searching, cross_check)
     if certificate is not None:
         from rulehide.goals.certifying import Certifier
 
         certifier = Certifier(session, certificate, stored)
         costing = certifier.leaving_time(costing)
     if may_give_up:
-        patience = session.deadline.within(session.deadline.remaining * PARAMETERS.share_per_budget)
-        costing = Until(lambda: patience.passed and not incumbents.answers, costing)
+        for_first_answer = session.deadline.within(session.deadline.remaining * PARAMETERS.share_per_budget)
+        costing = Until(lambda: for_first_answer.passed and not incumbents.answers, costing)
     session.least_cost(budget, costing)
     is_refuted = incumbents.bound(budget) == math.inf
     if may_give_up and not incumbents.answers and (is_refuted or not session.deadline.passed):
         return None
     checks = CrossCheckRecord() if cross_check and session.mined else None
     bound = checks.check(session, budget).confirmed if checks else incumbents.bound(budget)
-    if certified := certifier.run() if certifier else None:
-        bound = max(
-            bound, math.inf if certified.bound is None else int(certified.bound / session.problem.cost_unit)
-        )
+    certified = certifier.run() if certifier else None
+    if certified:
+        units = math.inf if certified.bound is None else int(certified.bound / session.problem.cost_unit)
+        bound = max(bound, units)
     if tie_break:
         session.fewest_rows(budget, searching)
         trade_off.explore(until_verifying)
     if bound == math.inf:
-        return checked(replace(infeasible(session, None), certified_bound=certified), checks, "the cost")
+        result = replace(infeasible(session, None), certified_bound=certified)
+        return with_cross_check(result, checks, "the cost")
     answer = session.best_verified(budget)
     if tie_break and answer:
         answer = session.typical(answer)
@@ -81,7 +86,7 @@ def find_optimum(
         if certified.bound == evaluation.exact_cost:
             evaluation = replace(evaluation, optimality="certified")
         result = replace(result, evaluation=evaluation)
-    return checked(result, checks, "the cost")
+    return with_cross_check(result, checks, "the cost")
 
 
 def find_fewest_rows(
@@ -91,8 +96,7 @@ def find_fewest_rows(
     budget, incumbents = session.problem.budget, session.incumbents
     units = math.floor(max_cost / session.problem.cost_unit)
     session.start(initial)
-    searching = leaving_time_to_verify(session, draws=tie_break)
-    searching = before_cross_check(searching) if cross_check else searching
+    searching = leaving_time_to_cross_check(leaving_time_to_verify(session, draws=tie_break), cross_check)
     if decide(session, units, budget, searching) is Decision.FOUND:
         session.fewest_rows_at(units, searching)
     fewest = incumbents.rows_bound(units)
@@ -106,6 +110,7 @@ def find_fewest_rows(
             if session.cut_short:
                 session.tidy(incumbents.smallest(units))
             session.verify(incumbents.smallest(units))
+        # The tie-break: once the rows are proved fewest, the least cost with so many.
         if tie_break and incumbents.best_cost(fewest) <= units and not incumbents.has_least_cost(fewest):
             session.least_cost(fewest, leaving_time_to_verify(session, draws=True))
             session.verify(incumbents.smallest(units))
@@ -115,17 +120,17 @@ def find_fewest_rows(
             answer = session.typical(answer)
         smaller = smaller_releases_of(session, answer)
         result = result_of(session, answer, min(units, incumbents.bound(answer.rows if answer else budget)))
-        status = status_of(answer is not None, answer is not None and answer.rows == fewest)
+        status = status_of(answer, answer is not None and answer.rows == fewest)
         evaluation = result.evaluation and replace(result.evaluation, goal="rows")
         result = replace(
             result, status=status, evaluation=evaluation, removed_bound=fewest, smaller_releases=smaller
         )
-    return checked(
-        replace(result, goal="rows", max_cost=max_cost), checks, f"the {session.problem.remove} removed"
-    )
+    result = replace(result, goal="rows", max_cost=max_cost)
+    return with_cross_check(result, checks, f"the {session.problem.remove} removed")
 
 
 def judge_claim(session: Session, claimed: Fraction) -> ClaimVerdict:
+    """Whether `claimed` is the least cost. The search ends as soon as an answer or a bound passes it."""
     incumbents, budget = session.incumbents, session.problem.budget
     units = claimed / session.problem.cost_unit
     session.start()

@@ -1,4 +1,4 @@
-"""What the goals share: the time left for checks, and a session's findings as a result."""
+"""What the goals share: the time to leave for checks, and a session's findings as a `Result`."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from importlib.metadata import version
 
-from rulehide.base.deadline import Deadline
+from rulehide.base.deadline import Deadline, Grace
 from rulehide.base.version import __version__
 from rulehide.goals.conflict import ConflictSearch
 from rulehide.goals.cross_check import CrossCheckRecord
@@ -20,7 +20,8 @@ from rulehide.search.parameters import PARAMETERS
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 
-LARGE_REMOVAL = Fraction(1, 4)
+LARGE_REMOVAL = 0.25
+"""An answer that removes more than this share of the data comes with a few smaller releases."""
 SMALLER_RELEASES = 3
 
 PACKAGES = {
@@ -29,13 +30,17 @@ PACKAGES = {
     "cbc": ("pulp", "ortools", "python-sat"),
     "highs": ("highspy", "ortools", "python-sat"),
 }
+"""For each solver, the libraries whose versions a solution records."""
 
 
-def before_cross_check(deadline: Deadline) -> Deadline:
+def leaving_time_to_cross_check(deadline: Deadline, is_wanted: bool) -> Deadline:
+    if not is_wanted:
+        return deadline
     return deadline.within(deadline.remaining * PARAMETERS.share_before_cross_check)
 
 
-def checked(result: Result, checks: CrossCheckRecord | None, subject: str) -> Result:
+def with_cross_check(result: Result, checks: CrossCheckRecord | None, subject: str) -> Result:
+    """The result, with who confirmed its bound on `subject`, if there was a cross-check."""
     if checks is None:
         return result
     solver = {**result.solver, "cross_check": checks.solvers}
@@ -43,20 +48,19 @@ def checked(result: Result, checks: CrossCheckRecord | None, subject: str) -> Re
 
 
 def is_large(session: Session, answer: Answer) -> bool:
-    return answer.rows * LARGE_REMOVAL.denominator > session.problem.size * LARGE_REMOVAL.numerator
+    return answer.rows > LARGE_REMOVAL * session.problem.size
 
 
 def leaving_time_to_verify(session: Session, draws: bool = False) -> Deadline:
-    """Ends early enough to verify the answer and any smaller releases, and if it `draws`, a typical one."""
+    """Ends early enough to verify the answer and any smaller releases and, if it `draws`, a typical one."""
     deadline = session.deadline
     most = deadline.remaining * PARAMETERS.most_share_to_verify
 
     def due() -> bool:
         answers = session.incumbents.answers
         has_smaller = len(answers) > 1 and is_large(session, answers[0])
-        needed = (
-            1 + SMALLER_RELEASES * has_smaller
-        ) * session.seconds_to_verify - PARAMETERS.seconds_to_verify_extras
+        verifications = 1 + SMALLER_RELEASES if has_smaller else 1
+        needed = verifications * session.seconds_to_verify - PARAMETERS.seconds_to_verify_extras
         if draws and answers:
             needed += (
                 PARAMETERS.seconds_to_draw + PARAMETERS.verifications_to_draw * session.seconds_to_verify
@@ -67,24 +71,22 @@ def leaving_time_to_verify(session: Session, draws: bool = False) -> Deadline:
 
 
 def verify_extras(session: Session, answers: Iterable[Answer]) -> None:
+    """Verifies as many of these answers, which are not the best, as the time and a short grace allow."""
+    grace = Grace(session.deadline, PARAMETERS.seconds_to_verify_extras)
     for answer in answers:
-        if (
-            time.monotonic() + session.seconds_to_verify
-            < session.deadline.end + PARAMETERS.seconds_to_verify_extras
-        ):
+        if session.seconds_to_verify < grace.remaining:
             session.verify(answer)
 
 
 def infeasible(session: Session, max_cost: Fraction | None) -> Result:
-    """The verdict is already proved, so its explanation gets only a part of the time."""
+    """The result for a problem that is proved infeasible, with its conflict and the remedies."""
     options = session.options
+    # Whichever solver proved it, `auto` explains it, since that takes many searches.
     without = options.without if options.solver == "auto" and not options.textbook else frozenset()
-    search = ConflictSearch(
-        session.problem, Options(threads=options.threads, seed=options.seed, without=without), max_cost
-    )
-    seconds = max(
-        PARAMETERS.least_seconds_to_explain, session.deadline.remaining * PARAMETERS.share_to_explain
-    )
+    by_auto = Options(threads=options.threads, seed=options.seed, without=without)
+    search = ConflictSearch(session.problem, by_auto, max_cost)
+    share = session.deadline.remaining * PARAMETERS.share_to_explain
+    seconds = max(PARAMETERS.least_seconds_to_explain, share)
     session.run("conflict", [lambda deadline: search.run(deadline.within(seconds))])
     remedies = tuple(search.remedies.values())
     if not search.is_minimal:
@@ -94,13 +96,16 @@ def infeasible(session: Session, max_cost: Fraction | None) -> Result:
     return replace(result_of(session, None, math.inf), conflict=search.texts, remedies=remedies)
 
 
-def status_of(has_answer: bool, is_proved: bool) -> Status:
-    return "unknown" if not has_answer else "optimal" if is_proved else "feasible"
+def status_of(answer: Answer | None, is_proved: bool) -> Status:
+    if answer is None:
+        return "unknown"
+    return "optimal" if is_proved else "feasible"
 
 
 def result_of(session: Session, answer: Answer | None, bound: float) -> Result:
+    """The result for the least cost. `answer` is verified, and `bound` is in units."""
     options = session.options
-    status = status_of(answer is not None, answer is not None and answer.cost == bound)
+    status = status_of(answer, answer is not None and answer.cost == bound)
     return Result(
         problem=session.problem,
         status="infeasible" if bound == math.inf else status,

@@ -15,9 +15,10 @@ FIRST_VERSION_WITH_THESE_STEPS = 3
 
 
 def resume(session: Session, path: Path) -> StoredProof | None:
-    """Gives the steps that a new certificate can build on.
+    """Checks the certificate, and gives the session its bound and its cores.
 
-    Those of an early version, or for a larger budget, must be proved again.
+    Returns the steps on which a new certificate can build. There are none if the file has an early version,
+    or is for a larger budget, and a new certificate must then prove the cores again.
     """
     problem, model, deadline = session.problem, session.model, session.deadline
     try:
@@ -33,13 +34,15 @@ def resume(session: Session, path: Path) -> StoredProof | None:
     certificate = read_certificate(path, problem)
     rules = {at: atom.rule for at, atom in enumerate(certificate.atoms, 1) if atom.kind == "present"}
     model.learn_ghosts(filter(model.family.can_have, rules.values()), deadline)
+    # The literal that pays each term: a pattern of D is not present, or another is.
     terms = {
         -at if rule in model.mined else at: model.term_of[rule]
         for at, rule in rules.items()
         if rule in model.term_of
     }
-    # A step that rests on the cost holds only below the old bound.
-    conditional, cores = set[int](), dict[Core, int]()
+    # A step that rests on a "cost" step holds only below the old bound, so it is no core.
+    conditional: set[int] = set()
+    cores: dict[Core, int] = {}
     for at, step in enumerate(certificate.steps):
         if step.kind == "cost" or not conditional.isdisjoint(step.premises):
             conditional.add(at)
