@@ -16,6 +16,7 @@ FORMAT = "rulehide-certificate"
 VERSION = 4
 MAX_BYTES = 64 * 2**20
 MAX_NUMBER = 2**63
+"""Every number in a file is a signed integer of 64 bits."""
 
 
 class Rejected(Exception):
@@ -27,13 +28,14 @@ class OtherProblem(Rejected):
 
 
 class Atom(NamedTuple):
-    """A statement about the release, which is either true or false."""
+    """A statement about the release, which is true or false. models/certificates.md defines each `kind`."""
 
     kind: str
     rule: CodedPattern = CodedPattern(())
     number: int = 0
-    """The row whose equals an "equal" atom counts."""
+    """The row whose equals an "equal" atom counts. Old versions also keep a count or a threshold here."""
     factors: tuple[int, ...] = ()
+    """The factors of P, N, T and m in an inequality, and its least sum."""
     rows: tuple[int, ...] = ()
     """The transactions that a "losing" atom counts among."""
 
@@ -46,6 +48,7 @@ class Step(NamedTuple):
     premises: list[int]
     multipliers: list[int]
     scale: int = 1
+    """A "cost" step's multipliers are over this denominator."""
 
     @property
     def at_least(self) -> int:
@@ -56,6 +59,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Certificate:
     bound: Fraction | None
+    """No sanitization costs less. None says that there is no sanitization."""
     atoms: list[Atom]
     steps: list[Step]
     version: int = VERSION
@@ -73,6 +77,7 @@ def read_certificate(path: Path, problem: Problem) -> Certificate:
 
 
 def _unpacked(path: Path) -> bytes:
+    """The file's text, within limits that keep a hostile file from filling the memory."""
     with path.open("rb") as file:
         packed = file.read(MAX_BYTES)
     unpacker = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=2 * MAX_BYTES)
@@ -109,6 +114,7 @@ def _certificate(document: Any, problem: Problem) -> Certificate:
 
 
 def _budget(budget: Any, problem: Problem) -> int | None:
+    """The file's budget, or None if it is no tighter than the problem's."""
     if budget is not None and not _within([budget], 0):
         raise ValueError('its "budget" is not a whole number')
     return budget if budget is not None and budget < problem.budget else None
@@ -206,4 +212,5 @@ def _step(step: Any, at: int, atoms: int) -> Step:
 
 
 def _within(numbers: list[Any], start: int, stop: int = MAX_NUMBER) -> bool:
+    """Whether all are integers from `start` to `stop` - 1. A bool, which is a kind of int, is refused."""
     return all(type(number) is int and start <= number < stop for number in numbers)

@@ -1,4 +1,7 @@
-"""The most that a weighted sum of counts can be, over all that an edit may do to D."""
+"""The most that a weighted sum of counts can be, over all that an edit may do to D.
+
+A "rows" step is checked by this maximum. It needs no solver, since each row can take its own best choice.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,10 +19,13 @@ from rulehide.data.transactions import Transactions
 from rulehide.problem.problem import Problem
 
 CACHED_CELLS = 2**26
+"""Bounds the memory of what is kept from one step to the next."""
 MAX_CHOICES = 2**22
 """The most pairs of a kind of transaction and a set of items that it may lose."""
 MAX_LISTING_CELLS = 2**26
+"""Bounds the memory for listing one kind's sets."""
 ITEMSETS_AT_ONCE = 12
+"""So many itemsets share one table of sums, which has a line for each subset of them."""
 
 Items = tuple[int, ...]
 
@@ -30,16 +36,16 @@ class TooManyChoices(Exception):
 
 @dataclass
 class Sum:
-    """The factors of counts in the release."""
+    """A weighted sum of counts in the release, as the factor of each."""
 
     per_kept: int = 0
     supports: Counter[Items] = field(default_factory=Counter)
-    """Of the rows that hold these items."""
+    """The factor of each itemset's support."""
     singled_out: Counter[tuple[tuple[int, ...], Items]] = field(default_factory=Counter)
-    """Of the count of an "equal" or "losing" atom, by the rows and the items that it names."""
+    """The factor of each "equal" or "losing" atom's count, by the rows and the items that it names."""
 
     def exact_type(self, size: int) -> Any:
-        """Machine integers are used only where no partial sum can overflow them."""
+        """The dtype for this sum: machine integers if no partial sum can overflow, and else Python's."""
         factors = (self.per_kept, *self.supports.values(), *self.singled_out.values())
         return np.int64 if size * sum(map(abs, factors)) < 2**63 else object
 
@@ -59,14 +65,14 @@ def holders(table: Data, items: Items) -> Ints:
 
 
 def visits(table: Data, items: Items) -> int:
-    """How many distinct rows `holders` starts from."""
+    """The work of `holders`: how many distinct rows it starts from."""
     if not isinstance(table, Transactions) or not items or items[-1] >= table.used_items:
         return len(table.counts)
     return min(len(table.holders.at(item)) for item in items)
 
 
 class RowRemovals:
-    """A release keeps between the fewest and the most copies of each distinct row."""
+    """All that removing rows may do: keep between the fewest and the most copies of each distinct row."""
 
     def __init__(self, problem: Problem) -> None:
         table: Data = problem.table
@@ -81,10 +87,13 @@ class RowRemovals:
         self._fewest = np.where(removable, np.bincount(pinned, minlength=len(self._most)), self._most)
 
     def work(self, literals: int) -> int:
+        """The work of `greatest`, for a step with so many literals."""
         return len(self._most)
 
     def greatest(self, total: Sum) -> int:
-        table, exact = self._table, total.exact_type(self._table.rows)
+        """Keeps the most copies of each row that adds to the sum, and the fewest of every other."""
+        table = self._table
+        exact = total.exact_type(table.rows)
         gains = np.full(len(self._most), total.per_kept + total.supports[()], dtype=exact)
         for items, factor in total.supports.items():
             if items and factor:
@@ -95,7 +104,12 @@ class RowRemovals:
 
 
 class ItemRemovals:
-    """Each transaction loses one of the sets that it may. Those of one kind are alike to every atom."""
+    """All that removing items may do: each transaction loses one of the sets of items that it may.
+
+    Transactions have one *profile* if they support the same sensitive patterns, and so may lose the same
+    sets. They are of one *kind* if no atom can tell them apart either. A *choice* is a kind with one of its
+    sets.
+    """
 
     def __init__(self, problem: Problem, atoms: list[Atom], deadline: Deadline) -> None:
         table: Data = problem.table
@@ -117,6 +131,7 @@ class ItemRemovals:
                 supported[profile].append(items)
         self._sets, sets_of_profile = self._listed(supported, only_needed_items_go(problem))
         self._takers = self._sets.inverse(table.first_items[-1])
+        """For each item, the sets that have it."""
 
         sizes = table.holdings.sizes[self._distinct]
         losable = np.array([len(union(*patterns)) for patterns in supported], dtype=np.int64)
@@ -124,10 +139,12 @@ class ItemRemovals:
             side for atom in atoms if atom.kind == "linear" for side in (atom.rule.body, union(*atom.rule))
         }
         at_risk = (items for items in sides if any(len(self._takers.at(item)) for item in items))
+        # Kinds differ in having an item that cannot go, in the itemsets at risk, and in the "losing" atoms.
         kinds = self._split(profiles, [sizes == losable[profiles]])
         kinds = self._split(kinds, map(self._holding, at_risk))
         kinds = self._split(kinds, (np.isin(self._numbers, rows) for rows in {atom.rows for atom in atoms}))
         _, self._firsts, self._copies = np.unique(kinds, return_index=True, return_counts=True)
+        """The first transaction of each kind, and how many it has."""
         if sets_of_profile.sizes[profiles[self._firsts]].sum() > MAX_CHOICES:
             raise TooManyChoices
         choices = sets_of_profile.take(profiles[self._firsts])
@@ -138,27 +155,32 @@ class ItemRemovals:
         self._effect, self._losing = cached(self._effect_on), cached(self._choices_losing)
 
     def work(self, literals: int) -> int:
+        """The work of `greatest`, for a step with so many literals."""
         return len(self._choices.members) * (2 + literals // 2)
 
     def greatest(self, total: Sum) -> int:
-        """The sum in D, and then what the best choice adds to it in each transaction."""
-        exact, (starts, chosen) = total.exact_type(self._size + self._table.rows), self._choices
-        in_table, breakable = total.per_kept * self._size, []
+        """The sum in D, plus what the best choice adds to it in each transaction."""
+        exact = total.exact_type(self._size + self._table.rows)
+        starts, chosen = self._choices
+        in_table = total.per_kept * self._size
+        breakable = []
         gains = (self._sets.sizes.astype(exact) * -total.per_kept)[chosen]
         for items, factor in total.supports.items():
             if factor:
                 support, held, broken = self._effect(items)
                 in_table += factor * support
-                breakable += [(factor, held, broken)] * bool(broken.any())
+                if broken.any():
+                    breakable.append((factor, held, broken))
         for first in range(0, len(breakable), ITEMSETS_AT_ONCE):
             self._deadline.check()
             # One bit for each itemset, and a table of the sum for each set of bits.
             held_bits, broken_bits = np.zeros(len(held), np.uint16), np.zeros(len(broken), np.uint16)
             sums = np.zeros(1, dtype=exact)
             for bit, (factor, held, broken) in enumerate(breakable[first : first + ITEMSETS_AT_ONCE]):
-                held_bits |= held * np.uint16(1 << bit)
-                broken_bits |= broken * np.uint16(1 << bit)
+                held_bits |= held.astype(np.uint16) << bit
+                broken_bits |= broken.astype(np.uint16) << bit
                 sums = np.concatenate((sums, sums + factor))
+            # A choice loses the factor of each itemset that its kind holds and its set breaks.
             gains -= sums.take(held_bits.repeat(self._choices.sizes) & broken_bits.take(chosen))
         for (rows, items), factor in total.singled_out.items():
             others, choices = self._losing(rows, items)
@@ -179,7 +201,7 @@ class ItemRemovals:
         return int(self._table.counts[found].sum()), held, broken
 
     def _choices_losing(self, rows: tuple[int, ...], items: Items) -> tuple[int, Ints]:
-        """The atom's count is the first, less one for each transaction that makes one of these choices."""
+        """A "losing" atom's count if nothing is removed, and the choices that each lower it by one."""
         kinds = np.flatnonzero(np.isin(self._numbers[self._firsts], rows))
         shared = np.zeros(len(self._sets.sizes), dtype=np.int64)
         for item in items:
@@ -191,16 +213,17 @@ class ItemRemovals:
         return others, places[is_exactly[self._choices.members[places]]]
 
     def _split(self, kinds: Ints, marks: Iterable[Bools]) -> Ints:
-        """Numbers that are equal only where the kinds are, and every one of the marks."""
+        """Numbers the transactions again, alike only where their kinds and all of the marks agree."""
         for marked in marks:
             self._deadline.check()
-            halves = 2 * kinds + marked
+            halves = 2 * kinds + marked.astype(np.int64)
             kinds = (np.cumsum(np.bincount(halves) > 0) - 1)[halves]
         return kinds
 
     def _listed(self, supported: list[list[Items]], only_needed: bool) -> tuple[Lists, Lists]:
-        """The different sets of items; and for each list of supported patterns, the sets that may go."""
-        sizes, members, listed = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)], [0]
+        """The different sets of items and, for each profile, the numbers of those that it may lose."""
+        sizes, members = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)]
+        listed = [0]
         for patterns in supported:
             self._deadline.check()
             items = np.array(union(*patterns))
@@ -216,9 +239,10 @@ class ItemRemovals:
 
 
 def _sets(patterns: Bools, only_needed: bool) -> Bools:
-    """Sets of items, as rows like those of `patterns`. An item is needed if it alone breaks a pattern.
+    """The sets of items that may go. A set, like each of `patterns`, is a row of flags for the items.
 
-    An item that is needed in a set is needed in each subset that has it, so the sets grow item by item.
+    An item is *needed* in a set if it alone breaks some pattern. It is then needed in each subset that has
+    it, so the sets can grow item by item.
     """
     has = patterns.astype(np.float32)  # For a fast product, which is exact for such small counts.
     sets = np.zeros((1, patterns.shape[1]), dtype=bool)
@@ -229,13 +253,13 @@ def _sets(patterns: Bools, only_needed: bool) -> Bools:
         larger[:, item] = True
         if only_needed:
             is_needed = (larger @ has.T == 1) @ has > 0
-            larger = larger[(is_needed >= larger).all(axis=1)]
+            larger = larger[(is_needed | ~larger).all(axis=1)]
         sets = np.concatenate((sets, larger))
     return sets
 
 
 def only_needed_items_go(problem: Problem) -> bool:
-    """Whether putting back an item that alone breaks no sensitive itemset can never do harm."""
+    """Whether putting back a needless item can never do harm: the lemma in models/certificates.md."""
     return problem.patterns == "itemsets" and all(
         group.demand.min_rate is None
         and group.demand.max_rate is None

@@ -1,4 +1,8 @@
-"""What atoms mean, and what holds of them in every sanitization. All of it comes from the problem alone."""
+"""What atoms mean, and what holds of them in every sanitization.
+
+All of it is stated again from the problem alone, so that a fault in the formulation cannot confirm itself.
+Labels such as (G1) refer to models/certificates.md.
+"""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -20,6 +24,7 @@ COVERED = (
     "rule_weights keep_rules keep_rows hide_below hide_by hide_confidence_below hide_longer max_drift "
     "drift_columns limits patterns max_consequent remove hide_similar"
 )
+"""The settings whose meaning this module knows."""
 EVERY_ROW = CodedPattern(())
 
 
@@ -33,15 +38,15 @@ class Linear(NamedTuple):
     per_threshold: int
     least: int
     rows: tuple[int, ...] | None = None
-    """Those of an "equal" or "losing" atom, which has a P of its own."""
+    """The rows of an "equal" or "losing" atom, whose P counts among those alone."""
 
     def __invert__(self) -> "Linear":
         """Both sides are whole numbers, so "less than" is "at least one less"."""
         rule, per_supporter, per_opponent, per_kept, per_threshold, least, rows = self
         return Linear(rule, -per_supporter, -per_opponent, -per_kept, -per_threshold, 1 - least, rows)
 
-    def plain(self) -> "Linear":
-        """Without what makes no difference, so that two ways to say one thing compare as equal."""
+    def canonical(self) -> "Linear":
+        """Drops the parts of the pattern that make no difference, so that equal statements compare equal."""
         body, head = self.rule
         if self.rows is not None or (head and self.per_supporter != self.per_opponent):
             return self
@@ -57,7 +62,7 @@ class Present(NamedTuple):
     def __invert__(self) -> "Present":
         return Present(self.rule, not self.truth)
 
-    def plain(self) -> "Present":
+    def canonical(self) -> "Present":
         return self
 
 
@@ -71,6 +76,8 @@ def require_covered(problem: Problem) -> None:
 
 
 class Meaning:
+    """The problem's definitions, as statements. `version` is that of the certificate's format."""
+
     def __init__(self, problem: Problem, version: int) -> None:
         self.problem, self._version = problem, version
         table: Data = problem.table
@@ -80,6 +87,7 @@ class Meaning:
         self.weights = {table.code(rule): weight for rule, weight in problem.rule_weights.items()}
         self._was_interesting = lru_cache(2**18)(self._interesting_in_table)
         self._body_items = table.first_items[len(table.attributes)]
+        """The items below this number may be in a body."""
         self.thresholds = problem.support_threshold.at(1), problem.support_threshold.at(table.rows)
         """The least and the most that m, the support threshold's count in the release, can be."""
 
@@ -95,8 +103,10 @@ class Meaning:
             case "equal":
                 # Version 2 names a class. If it is not the row's, then the row's equals are opponents.
                 distinct = table.distinct_of_row[table.row_numbers.searchsorted(atom.number)]
-                opposes = bool(atom.rule.head) and not table.matching(atom.rule.head)[distinct]
-                return Linear._make((EVERY_ROW, atom.factors[opposes], 0, *atom.factors[2:], (atom.number,)))
+                per_supporter, per_opponent, *rest = atom.factors
+                opposes = atom.rule.head and not table.matching(atom.rule.head)[distinct]
+                per_equal = per_opponent if opposes else per_supporter
+                return Linear._make((EVERY_ROW, per_equal, 0, *rest, (atom.number,)))
             case "admissible":
                 return Linear(EVERY_ROW, 0, 0, 1, 0, problem.size - problem.budget)
             case "count":
@@ -110,14 +120,17 @@ class Meaning:
         raise Rejected(f"An atom of kind {atom.kind} names a threshold that the problem does not have.")
 
     def requirements(self, rules: set[CodedPattern]) -> Iterator[list[Statement]]:
-        """Clauses that say what a sanitization is. Of the patterns that hide_longer covers, only `rules`."""
+        """The clauses that say what a sanitization is: (G1) to (G3), and (G7) to (G10).
+
+        Specialisations and generalisations can be very many, so only those among `rules` get their clauses.
+        """
         problem = self.problem
         yield [self.statement(Atom("admissible"))]
         if problem.support_threshold.is_share:
             part, whole = self._ratio(Fraction(problem.support_threshold.amount)).as_integer_ratio()
             yield [Linear(EVERY_ROW, 0, 0, -part, whole, 0)]
             yield [Linear(EVERY_ROW, 0, 0, part, -whole, 1 - whole)]
-        named = (rule for rule in rules if problem.hide_longer and self._has_fit_body(rule))
+        named = (rule for rule in rules if problem.hide_longer and self._body_can_be_mined(rule))
         for rule in self.must_hide + [rule for rule in named if any(map(rule.specialises, self.must_hide))]:
             yield from self._hidden(rule)
         for rule in map(self.table.code, problem.keep_rules):
@@ -127,7 +140,7 @@ class Meaning:
             yield from ([demand] for demand in self._demands(group))
 
     def definition(self, rule: CodedPattern) -> Iterator[list[Statement]]:
-        """Clauses that say when a pattern is present. The last one alone can conclude that it is."""
+        """The clauses that say when a pattern is present: (G4), or else (G5) and (G6)."""
         if not self._can_be_mined(rule):
             yield [~Present(rule)]
             return
@@ -137,7 +150,8 @@ class Meaning:
         yield [Present(rule), *(~need for need in needs)]
 
     def is_about_a_subset(self, clause: frozenset[Statement]) -> bool:
-        """Whether the clause says that if an itemset is present, then so is one of its subsets."""
+        """(G11) Whether the clause says that if an itemset is present, then so is a subset."""
+        # Sorting puts the negative literal first.
         match sorted(clause, key=lambda said: isinstance(said, Present) and said.truth):
             case [Present(longer, False), Present(shorter, True)] if self.problem.patterns == "itemsets":
                 return self._can_be_mined(shorter) and longer.specialises(shorter)
@@ -145,11 +159,11 @@ class Meaning:
 
     def charge(self, rule: CodedPattern) -> tuple[bool, int]:
         """The truth value of "this pattern is present" that costs something, and its price in cost units."""
-        rivals = rule.generalisations() if self.problem.patterns == "general-rules" else ()
+        covering = rule.generalisations() if self.problem.patterns == "general-rules" else ()
         was_present = (
             self._can_be_mined(rule)
             and self._was_interesting(rule)
-            and not any(map(self._was_interesting, rivals))
+            and not any(map(self._was_interesting, covering))
         )
         usual = self.problem.lost_weight if was_present else self.problem.ghost_weight
         is_longer = self.problem.hide_longer and any(map(rule.specialises, self.sensitive))
@@ -157,18 +171,23 @@ class Meaning:
         return not was_present, weight // self.problem.cost_unit
 
     def _hidden(self, rule: CodedPattern) -> Iterator[list[Statement]]:
-        way, weak = self.problem.hide_by, ~self._confident(rule, self.problem.hiding_confidence)
-        if way != "confidence":
+        """(G2) The clauses of `hide_by`."""
+        hide_by = self.problem.hide_by
+        weak = ~self._confident(rule, self.problem.hiding_confidence)
+        if hide_by != "confidence":
             for threshold in self.problem.hiding_thresholds:
-                yield [~self._reaches(rule, threshold), *[weak] * (way == "either")]
-        if way in ("confidence", "both"):
+                rare = ~self._reaches(rule, threshold)
+                yield [rare, weak] if hide_by == "either" else [rare]
+        if hide_by in ("confidence", "both"):
             yield [weak, Linear(rule, -1, 0, 0, 0, 0)]
 
     def _demands(self, group: GroupLimit) -> Iterator[Statement]:
+        """(G9) and (G10): the inequalities of one group's limits."""
         fewest, min_share, max_share, min_rate, max_rate, needs_rate = group.demand
         members, rated = CodedPattern(group.items), CodedPattern(group.items, group.rate_of)
 
         def against_rows(per_member: int, per_row: int) -> Linear:
+            """per_member P + per_row R >= 0, for the release's rows R. Removing items leaves R as in D."""
             if self.problem.remove == "rows":
                 return Linear(members, per_member, 0, per_row, 0, 0)
             return Linear(members, per_member, 0, 0, 0, -per_row * self.table.rows)
@@ -190,7 +209,12 @@ class Meaning:
             yield Linear(rated, -rest, whole - rest, 0, 0, 0)
 
     def _needs(self, rule: CodedPattern, among: set[CodedPattern] | None) -> list[Statement]:
-        """Generalisations of a frequent rule are frequent, so they are uninteresting only by being weak."""
+        """N(r): the statements that all hold exactly when the rule is present. `among` limits the
+        generalisations.
+
+        A generalisation of a frequent rule is frequent too, so it is uninteresting exactly when it is not
+        confident.
+        """
         family, confidence = self.problem.patterns, self.problem.min_confidence
         needs: list[Statement] = [self._reaches(rule, self.problem.support_threshold)]
         if family != "itemsets":
@@ -200,7 +224,7 @@ class Meaning:
             needs += (~self._confident(shorter, confidence) for shorter in above if shorter.body)
         return needs
 
-    def _has_fit_body(self, rule: CodedPattern) -> bool:
+    def _body_can_be_mined(self, rule: CodedPattern) -> bool:
         body, head = rule
         is_short = self.problem.max_length is None or len(body) <= self.problem.max_length
         return bool(body) and is_short and body[-1] < self._body_items and set(body).isdisjoint(head)
@@ -208,8 +232,8 @@ class Meaning:
     def _can_be_mined(self, rule: CodedPattern) -> bool:
         head_items = range(self._body_items if isinstance(self.table, Table) else 0, self.table.used_items)
         lengths = [0] if self.problem.patterns == "itemsets" else range(1, self.problem.max_consequent + 1)
-        has_fit_head = len(rule.head) in lengths and all(item in head_items for item in rule.head)
-        return has_fit_head and self._has_fit_body(rule)
+        head_fits = len(rule.head) in lengths and all(item in head_items for item in rule.head)
+        return head_fits and self._body_can_be_mined(rule)
 
     def _interesting_in_table(self, rule: CodedPattern) -> bool:
         table = self.table
@@ -220,9 +244,11 @@ class Meaning:
         return support >= self.problem.min_confidence * matches
 
     def _reaches(self, rule: CodedPattern, threshold: Threshold) -> Linear:
+        """The rule's support reaches the threshold. For the mining threshold's share, that is P >= m."""
         if not threshold.is_share:
             return Linear(rule, 1, 0, 0, 0, min(int(threshold.amount), self.table.rows + 1))
-        share, mined_at = self._ratio(Fraction(threshold.amount)), self.problem.support_threshold
+        share = self._ratio(Fraction(threshold.amount))
+        mined_at = self.problem.support_threshold
         if self._version > 1 and mined_at.is_share and share == self._ratio(Fraction(mined_at.amount)):
             return Linear(rule, 1, 0, 0, -1, 0)
         return Linear(rule, share.denominator, 0, -share.numerator, 0, 0)
@@ -232,7 +258,7 @@ class Meaning:
         return Linear(rule, whole - part, -part, 0, 0, 0)
 
     def _ratio(self, share: Fraction) -> Fraction:
-        """The least ratio of two row counts that reaches `share`. Such ratios cannot tell the two apart."""
+        """The least ratio of two row counts that reaches `share`. A ratio reaches both, or neither."""
         rows = self.table.rows
         if (nearest := share.limit_denominator(rows)) >= share:
             return nearest

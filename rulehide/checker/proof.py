@@ -1,4 +1,8 @@
-"""Checks each step. A step shows that its clause holds in every sanitization cheaper than the bound."""
+"""Checks each step of a certificate.
+
+The proof is by contradiction. Each step shows that its clause holds in every sanitization that is cheaper
+than the bound, and the last clause is empty.
+"""
 
 import math
 from collections import Counter
@@ -16,7 +20,7 @@ from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound
 
 MAX_WORK = 2 * 10**11
-"""In visits to a distinct row. Other work is counted as the visits that take about as long."""
+"""A limit on checking, in visits to a distinct row. Other work counts as the visits that take as long."""
 WORK_PER_PASS = 10_000
 WORK_PER_LITERAL = 200
 MAX_GENERALISATIONS = 2**20
@@ -36,15 +40,16 @@ def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | N
 
 
 def too_large(certificate: Certificate, problem: Problem) -> bool:
+    """Whether `check_certificate` would refuse this certificate for the work that it needs."""
     return Proof(certificate, Meaning(problem, certificate.version), Deadline()).is_too_large()
 
 
-def _plain(clause: Iterable[Statement]) -> frozenset[Statement]:
-    return frozenset(said.plain() for said in clause)
+def _canonical(clause: Iterable[Statement]) -> frozenset[Statement]:
+    return frozenset(said.canonical() for said in clause)
 
 
 class Proof:
-    """Nothing slow is done before it is needed, so that the size can be judged first."""
+    """A certificate under check. Slow parts are cached properties, so that its size can be judged first."""
 
     def __init__(self, certificate: Certificate, meaning: Meaning, deadline: Deadline) -> None:
         self.atoms, self.steps, self.bound = certificate.atoms, certificate.steps, certificate.bound
@@ -71,28 +76,28 @@ class Proof:
 
     @cached_property
     def edit(self) -> RowRemovals | ItemRemovals:
-        problem = self.meaning.problem
-        return (
-            RowRemovals(problem)
-            if problem.remove == "rows"
-            else ItemRemovals(problem, self.atoms, self.deadline)
-        )
+        if self.meaning.problem.remove == "rows":
+            return RowRemovals(self.meaning.problem)
+        return ItemRemovals(self.meaning.problem, self.atoms, self.deadline)
 
     @cached_property
     def says(self) -> dict[int, Statement]:
-        says = {at: self.meaning.statement(atom).plain() for at, atom in enumerate(self.atoms, start=1)}
+        """What each literal says."""
+        says = {at: self.meaning.statement(atom).canonical() for at, atom in enumerate(self.atoms, start=1)}
         return says | {-at: ~said for at, said in says.items()}
 
     @cached_property
     def given(self) -> set[frozenset[Statement]]:
-        given = set(map(_plain, self.meaning.requirements({atom.rule for atom in self.atoms})))
+        """The clauses (G1) to (G10) that follow from the problem, for the patterns that the atoms name."""
+        given = set(map(_canonical, self.meaning.requirements({atom.rule for atom in self.atoms})))
         for rule in self._patterns.values():
             self.deadline.check()
-            given.update(map(_plain, self.meaning.definition(rule)))
+            given.update(map(_canonical, self.meaning.definition(rule)))
         return given
 
     @cached_property
     def prices(self) -> dict[int, int]:
+        """The weight, in cost units, of each literal that says that a pattern is lost or a ghost."""
         prices = {}
         for at, rule in self._patterns.items():
             self.deadline.check()
@@ -115,21 +120,22 @@ class Proof:
         return self._clique(step) if step.kind == "clique" else checks[step.kind](step)
 
     def _given(self, step: Step) -> bool:
+        """The clause restates the problem, or a definition."""
         clause = frozenset(self.says[literal] for literal in step.clause)
         return clause in self.given or self.meaning.is_about_a_subset(clause)
 
     def _rows(self, step: Step) -> bool:
         """Were every literal false, a sum of inequalities would hold that no release can meet."""
-        total, per_threshold, least = Sum(), 0, 0
+        total = Sum()
+        per_threshold = least = 0
         for literal, multiplier in zip(step.clause, step.multipliers, strict=True):
             denial = self.says[-literal]
             if not isinstance(denial, Linear):
                 raise Rejected("An atom that says a pattern is present is used as an inequality.")
             if denial.rows is None:
                 # N is the support of the body, less P.
-                total.supports[union(*denial.rule)] += multiplier * (
-                    denial.per_supporter - denial.per_opponent
-                )
+                per_whole_pattern = denial.per_supporter - denial.per_opponent
+                total.supports[union(*denial.rule)] += multiplier * per_whole_pattern
                 total.supports[denial.rule.body] += multiplier * denial.per_opponent
             else:
                 total.singled_out[denial.rows, denial.rule.body] += multiplier * denial.per_supporter
@@ -156,15 +162,20 @@ class Proof:
         return self._version > 1 and all(frozenset(pair) in pairs for pair in combinations(step.clause, 2))
 
     def _cost(self, step: Step) -> bool:
-        """Were every literal false, satisfying the premises would cost as much as the bound."""
+        """Were every literal false, satisfying the premises would cost as much as the bound.
+
+        This is weak duality. A literal's *load* is the sum of the multipliers of the premises that have it.
+        """
         if self.bound is None:
             return False
-        load, least = Counter[int](), 0
+        load = Counter[int]()
+        least = 0
         for premise, multiplier in zip(step.premises, step.multipliers, strict=True):
             least += multiplier * self.steps[premise].at_least
             for literal in self.steps[premise].clause:
                 load[literal] += multiplier
         false = set(step.clause)
+        # Each atom takes the cheaper of the truth values that are left to it.
         for atom in set(map(abs, [*load, *false])):
             values = [literal for literal in (atom, -atom) if literal not in false]
             net = (step.scale * self.prices.get(literal, 0) - load[literal] for literal in values)

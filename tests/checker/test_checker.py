@@ -28,8 +28,17 @@ def path(tmp_path):
     return tmp_path / "proof"
 
 
+def lines_of_code(text):
+    """Without blank lines, comments and docstrings."""
+    lines = dict(enumerate(map(str.strip, text.splitlines()), start=1))
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
+            lines |= dict.fromkeys(range(node.lineno, node.end_lineno + 1), "")
+    return sum(1 for line in lines.values() if line and not line.startswith("#"))
+
+
 def test_the_checker_is_short_and_stands_alone():
-    assert sum(len(source.read_text().splitlines()) for source in SOURCES) < 900
+    assert sum(lines_of_code(source.read_text()) for source in SOURCES) <= 688
     nodes = [node for source in SOURCES for node in ast.walk(ast.parse(source.read_text()))]
     names = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     names |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}

@@ -43,7 +43,7 @@ def test_all_that_the_checker_takes_as_given_is_true_of_every_sanitization(kind)
         charges = {rule: meaning.charge(rule) for rule in (*rules, *odd)}
         for release in releases:
             for clause in clauses:
-                assert any(release.bears_out(said.plain()) for said in clause), (seed, clause)
+                assert any(release.bears_out(said.canonical()) for said in clause), (seed, clause)
             paid = sum(price for rule, (truth, price) in charges.items() if (rule in release.mined) == truth)
             assert paid * problem.cost_unit == costs[release.removed], seed
             seen |= {*problem.given_settings, problem.hide_by}
