@@ -16,7 +16,7 @@ from rulehide.formulation.linearise import Linearised
 from rulehide.formulation.model import Model
 from rulehide.search.cores.method import CORE_SEARCH, CoreMethod
 from rulehide.search.hitting_sets import hitting_set_program
-from rulehide.search.incumbents import Incumbents
+from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.programs import ProgramMethod
 from rulehide.search.session import Session
@@ -98,12 +98,12 @@ class CrossCheck:
                 pass
             attempt.provers.add(CORE_SEARCH)
             afresh = Model(self._model.problem, deadline, allowance=self._model.allowance)
-            CoreMethod(afresh, attempt, self._options).least_cost(budget, deadline)
+            CoreMethod(afresh, attempt, self._options).pursue(Goal(budget), deadline)
         elif solver == EXACT_BACKEND or self._program(frozenset(), deadline).suits_floats():
             self._prove_from_cores(solver, Run(deadline, self._options.seed, self._options.threads))
             deadline.check()
             without_cores = replace(self._options, without=frozenset({"cores", "local-search"}))
-            ProgramMethod(self._model, attempt, without_cores, solver).least_cost(budget, deadline)
+            ProgramMethod(self._model, attempt, without_cores, solver).pursue(Goal(budget), deadline)
 
     def _prove_from_cores(self, backend: str, run: Run) -> None:
         """Confirms the first solver's cores, and proves the cost of hitting them."""

@@ -10,7 +10,7 @@ from rulehide.base.errors import InputError
 from rulehide.formulation.model import Model
 from rulehide.problem.problem import Problem
 from rulehide.search.hide_most import Trial, choose_hidden
-from rulehide.search.incumbents import Incumbents
+from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.verifier.exhaustive import (
     Enumeration,
@@ -37,7 +37,7 @@ class ExhaustiveMethod:
         # The batches follow the session's deadline, so that a later goal resumes where an earlier stopped.
         self._batches = self._enumeration.improvements(deadline, hide_most=model.allowance is not None)
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
         incumbents, model = self._incumbents, self._model
         for found, size_tried in self._batches:
             for scored in found:
@@ -49,9 +49,6 @@ class ExhaustiveMethod:
             for size in [*drops, size_tried]:
                 incumbents.prove(size, incumbents.best_cost(size), by="exhaustive")
             deadline.check()
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        self.least_cost(self._model.problem.budget, deadline)
 
 
 class NatwichaiMethod:
@@ -85,11 +82,11 @@ class NatwichaiMethod:
         self._scorer = Scorer(problem, rows, "natwichai", unions, deadline)
         self._untried = self._unions(0, frozenset()) if unions else iter(())
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
         if self._model.allowance is not None:
 
             def attempt(trial: Trial) -> None:
-                NatwichaiMethod(trial.model, trial, deadline).least_cost(budget, deadline)
+                NatwichaiMethod(trial.model, trial, deadline).pursue(goal, deadline)
 
             return choose_hidden(self._model, self._incumbents, attempt, deadline)
         while batch := list(islice(self._untried, self._scorer.batch)):
@@ -102,9 +99,6 @@ class NatwichaiMethod:
                 best = np.where(sizes == size, costs, np.inf).argmin()
                 removal = self._model.edit.removal_of(self._rows.named(removals[best]))
                 self._incumbents.offer(removal, int(costs[best]))
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        self.least_cost(self._model.problem.budget, deadline)
 
     def _unions(self, rule: int, rows: frozenset[int]) -> Iterator[frozenset[int]]:
         """Every way to add to `rows` one subset for each rule from this one on."""

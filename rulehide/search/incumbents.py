@@ -131,11 +131,8 @@ class Goal(NamedTuple):
 
 
 class Method(Protocol):
-    """A way to search. Each call improves the incumbents until its goal is proved, or it can do no more.
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
+        """Improves the incumbents until the goal is proved, or the method can do no more.
 
-    It raises Stopped once the deadline has passed, and may be called again afterwards.
-    """
-
-    def least_cost(self, budget: int, deadline: Deadline) -> None: ...
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None: ...
+        Raises Stopped once the deadline has passed, and may be called again afterwards.
+        """

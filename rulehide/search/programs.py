@@ -6,10 +6,8 @@ reported.
 """
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from rulehide import backends
 from rulehide.backends import EXACT_BACKEND, Run
@@ -25,7 +23,6 @@ from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Goal, Incumbents, PrivateBounds
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS
-from rulehide.search.workers import Work
 
 
 class ProgramMethod:
@@ -35,41 +32,33 @@ class ProgramMethod:
         self._model, self._incumbents, self._options, self._backend = model, incumbents, options, backend
         self._core_search = _CoreSearch(model, incumbents, options) if options.uses("cores") else None
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
-        self._rounds(lambda: Goal(budget), deadline)
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        # The tie-break's cores hold only for fewer rows than the best answer's, so the budget is set so (R8).
-        fewer = 1 if self._core_search else 0
-        self._rounds(lambda: Goal(self._incumbents.smallest(max_cost).rows - fewer, max_cost), deadline)
-
-    def _rounds(self, goal: Callable[[], Goal], deadline: Deadline) -> None:
-        """Solves one program after another. `goal` is a function, since the tie-break's budget falls."""
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
+        """Solves one program after another, each with the clauses that the last one's answer broke."""
         model, backend = self._model, self._backend
         scale = 1
         whole_counts = backend == EXACT_BACKEND or not self._options.uses("relaxed-counts")
         for_cores = deadline.within(deadline.remaining * PARAMETERS.share_for_cores)
 
         def done() -> bool:
-            return goal().is_met(self._incumbents)
+            return goal.is_met(self._incumbents)
 
         if not self._options.uses("lazy-ghosts") and not done():
             model.add_every_ghost(deadline)
         if not self._core_search and self._options.uses("local-search"):
-            self._improve_start(goal(), for_cores)
+            self._improve_start(self._narrowed(goal), for_cores)
         while not done():
             max_nodes = None
             if self._core_search and not for_cores.passed:
-                is_over = self._core_search.take_turn(goal(), PARAMETERS.first_turn_work * scale, for_cores)
+                is_over = self._core_search.take_turn(goal, PARAMETERS.first_turn_work * scale, for_cores)
                 # The solver is limited only while the core search has more to give.
                 if not is_over and not for_cores.passed:
                     max_nodes = PARAMETERS.first_turn_nodes * scale
                 if not done():
-                    self._bound_by_cuts(goal(), max_nodes, deadline)
+                    self._bound_by_cuts(self._narrowed(goal), max_nodes, deadline)
                 if done():
                     return
             clauses = model.clauses[:]
-            if not self._round(clauses, goal(), backend, whole_counts, max_nodes, deadline):
+            if not self._round(clauses, self._narrowed(goal), backend, whole_counts, max_nodes, deadline):
                 scale *= 2
             elif done() or len(model.clauses) > len(clauses):
                 continue
@@ -83,7 +72,15 @@ class ProgramMethod:
 
     def take_turn(self, goal: Goal, max_nodes: int, deadline: Deadline) -> None:
         """Solves the program once, in whole rows, within a limit on nodes."""
-        self._round(self._model.clauses[:], goal, self._backend, True, max_nodes, deadline)
+        self._round(self._model.clauses[:], self._narrowed(goal), self._backend, True, max_nodes, deadline)
+
+    def _narrowed(self, goal: Goal) -> Goal:
+        """For the fewest rows, the budget follows the best answer down."""
+        if goal.max_cost is None:
+            return goal
+        rows = self._incumbents.smallest(goal.max_cost).rows
+        # The core search proves its cores for one row fewer, and they are cuts only within that (R8).
+        return Goal(rows - 1 if self._core_search else rows, goal.max_cost)
 
     def _improve_start(self, goal: Goal, deadline: Deadline) -> None:
         """One run of the local search, for when no core search is there to give it turns."""
@@ -195,25 +192,16 @@ class CoresThenProgram(CoreMethod):
     refutes them all at once.
     """
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
-        self._alternate(partial(super().least_cost, budget), lambda: Goal(budget), deadline)
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        def goal() -> Goal:
-            return Goal(self.incumbents.smallest(max_cost).rows - 1, max_cost)
-
-        self._alternate(partial(super().fewest_rows, max_cost), goal, deadline)
-
-    def _alternate(self, search: Work, goal: Callable[[], Goal], deadline: Deadline) -> None:
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
         program = ProgramMethod(self.model, self.incumbents, replace(self._options, threads=1), EXACT_BACKEND)
         scale = 1
-        while not goal().is_met(self.incumbents):
+        while not goal.is_met(self.incumbents):
             with suppress(Stopped):
-                search(self.schedule.turn(PARAMETERS.hide_most_turn_work * scale, deadline))
+                super().pursue(goal, self.schedule.turn(PARAMETERS.hide_most_turn_work * scale, deadline))
                 return
             deadline.check()
             with suppress(ProgramTooLarge):
-                program.take_turn(goal(), PARAMETERS.hide_most_turn_nodes * scale, deadline)
+                program.take_turn(goal, PARAMETERS.hide_most_turn_nodes * scale, deadline)
             scale *= 2
 
 
@@ -231,10 +219,6 @@ class _CoreSearch:
             self._private.offer(answer.removal, answer.cost)
         for bound in self._shared.bounds:
             self._private.prove(bound.budget, bound.cost)
-        turn = self._method.schedule.turn(work, deadline)
         with suppress(Stopped):
-            if goal.max_cost is None:
-                self._method.least_cost(goal.budget, turn)
-            else:
-                self._method.fewest_rows(goal.max_cost, turn)
+            self._method.pursue(goal, self._method.schedule.turn(work, deadline))
         return goal.is_met(self._private)

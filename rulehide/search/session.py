@@ -129,7 +129,7 @@ class Session:
         """Searches until the least cost within the budget is proved, or `enough` says to stop."""
         self._goal = Goal(budget)
         if self.mined:
-            work = [partial(method.least_cost, budget) for method in self._methods]
+            work = [partial(method.pursue, self._goal) for method in self._methods]
             self.run(phase, work, lambda: self.incumbents.has_least_cost(budget) or enough(), deadline)
 
     def fewest_rows(self, budget: int, deadline: Deadline | None = None) -> None:
@@ -140,7 +140,7 @@ class Session:
     def fewest_rows_at(self, max_cost: int, deadline: Deadline | None = None, phase: str = "rows") -> None:
         """Seeks the fewest rows at no more than this cost. The incumbents must hold such an answer."""
         self._goal = Goal(self._goal.budget, max_cost)
-        work = [partial(method.fewest_rows, max_cost) for method in self._methods]
+        work = [partial(method.pursue, Goal(self.problem.budget, max_cost)) for method in self._methods]
         self.run(phase, work, lambda: self.incumbents.has_fewest_rows(max_cost), deadline)
 
     def run(

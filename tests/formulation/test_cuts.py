@@ -8,7 +8,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import Core
 from rulehide.formulation.model import Model
 from rulehide.search import programs
-from rulehide.search.incumbents import Incumbents
+from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS
 from tests.brute import brute_force
@@ -19,9 +19,9 @@ from tests.problems import mixed_problem, paper_problem
 def solved(model, backend, options):
     incumbents, budget = Incumbents(), model.problem.budget
     method = programs.ProgramMethod(model, incumbents, options, backend)
-    method.least_cost(budget, Deadline())
+    method.pursue(Goal(budget), Deadline())
     if best := incumbents.best(budget):
-        method.fewest_rows(best.cost, Deadline())
+        method.pursue(Goal(budget, best.cost), Deadline())
     return incumbents
 
 

@@ -12,7 +12,7 @@ from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.groups import Groups
 from rulehide.formulation.model import Model
 from rulehide.search.cores.method import CoreMethod
-from rulehide.search.incumbents import Incumbents
+from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from tests.brute import Definitions
 from tests.problems import mixed_problem, paper_problem, random_problem
@@ -101,7 +101,7 @@ def test_every_sanitization_pays_for_a_term_of_every_core():
     checked = 0
     for seed in range(80):
         model = Model(random_problem(seed, rows=8), Deadline())
-        CoreMethod(model, Incumbents(), Options()).least_cost(model.problem.budget, Deadline())
+        CoreMethod(model, Incumbents(), Options()).pursue(Goal(model.problem.budget), Deadline())
         for removal, cost in removals(model) if model.cores else ():
             if cost is not None:
                 broken = broken_terms(model, removal)

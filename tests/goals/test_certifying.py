@@ -59,7 +59,7 @@ def test_the_papers_example(path, settings, cost):
 )
 def test_the_optimum_is_certified_whatever_the_solver(path, monkeypatch, how):
     # Alone and with no time limit, the local search would go on for long.
-    monkeypatch.setattr("rulehide.search.local.method.LocalSearch.least_cost", lambda *_: None)
+    monkeypatch.setattr("rulehide.search.local.method.LocalSearch.pursue", lambda *_: None)
     problem = paper_problem(RULE)
     result = rulehide.solve(problem, certificate=path, time_limit=None, tie_break=False, **how)
     assert result.certified_bound.bound == check_certificate(problem, path).bound == 1

@@ -18,7 +18,7 @@ from rulehide.search.cores import cdcl
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.cores.oracle import MAIN, Oracle, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
-from rulehide.search.incumbents import Incumbents
+from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS, Effort
 from tests.brute import Definitions
@@ -55,7 +55,7 @@ def test_every_core_and_bound_is_true_at_its_budget(kind):
         search = CoreMethod(model, incumbents, Options(seed=seed))
         # Each budget is searched with all that was learned under the others, larger or smaller.
         for budget in (problem.budget // 2, problem.budget, min(problem.budget, 2), min(problem.budget, 1)):
-            search.least_cost(budget, Deadline())
+            search.pursue(Goal(budget), Deadline())
             least = min((cost for rows, cost, _ in every if rows <= budget), default=math.inf)
             assert incumbents.bound(budget) == incumbents.best_cost(budget) == least, (seed, budget)
         for core in model.cores:
@@ -78,7 +78,7 @@ def test_a_search_that_is_stopped_anywhere_can_go_on(kind, monkeypatch):
         search = CoreMethod(model, incumbents, Options(seed=seed))
         for attempt in count(1):
             with suppress(Stopped), Countdown(rng.randint(1, attempt)) as deadline:
-                search.least_cost(problem.budget, deadline)
+                search.pursue(Goal(problem.budget), deadline)
                 break
             stops += 1
         least = min((cost for _, cost, _ in sanitizations(problem)), default=math.inf)
@@ -112,7 +112,7 @@ def test_keeping_a_specialisation_that_must_be_hidden_is_proved_infeasible():
         hide_longer=True,
     )
     incumbents = Incumbents()
-    CoreMethod(Model(problem, Deadline()), incumbents, Options()).least_cost(problem.budget, Deadline(60))
+    CoreMethod(Model(problem, Deadline()), incumbents, Options()).pursue(Goal(problem.budget), Deadline(60))
     assert incumbents.bound(problem.budget) == math.inf and not sanitizations(problem)
 
 
@@ -139,7 +139,7 @@ def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, mon
     for seed in [*seeds(40), 172]:  # At 172, a broken inequality has no steepness.
         problem = KINDS["plain"](seed, rows=7 + seed % 3)
         model, incumbents = Model(problem, Deadline()), Incumbents()
-        CoreMethod(model, incumbents, Options(seed=seed)).least_cost(problem.budget, Deadline(60))
+        CoreMethod(model, incumbents, Options(seed=seed)).pursue(Goal(problem.budget), Deadline(60))
         least = min((cost for _, cost, _ in sanitizations(problem)), default=math.inf)
         assert incumbents.bound(problem.budget) == incumbents.best_cost(problem.budget) == least, seed
     assert len(ruined) > len(seeds(40)) / 2

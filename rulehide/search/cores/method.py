@@ -16,8 +16,8 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -102,20 +102,34 @@ class CoreMethod:
 
     # The goals.
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
+        """If the model outgrows the oracle's memory, the local search takes the goal over."""
+        self.schedule.goal = goal
+        try:
+            if goal.max_cost is None:
+                self._least_cost(goal.budget, deadline)
+            else:
+                self._fewest_rows(goal.max_cost, deadline)
+        except ProgramTooLarge:
+            if not self.schedule.leave_to_local_search(deadline):
+                raise
+        finally:
+            conflicts = self.oracle.conflicts if self.oracle else 0
+            message = "core search: work %.1e, %d conflicts, %d terms; %s"
+            _log.info(message, self.work, conflicts, len(self.model.weights), self.statistics)
+
+    def _least_cost(self, budget: int, deadline: Deadline) -> None:
         if not self._has_inherited:
             self.clause_of = self.clause_of | dict.fromkeys(self.model.inherited)
             self._has_inherited = True
-        with self._pursuing(Goal(budget), deadline):
-            if not self.statistics.questions and not self.model.inherited:
-                self.schedule.before_first_round(budget, deadline)
-            self.solve(budget, math.inf, deadline)
+        if not self.statistics.questions and not self.model.inherited:
+            self.schedule.before_first_round(budget, deadline)
+        self.solve(budget, math.inf, deadline)
 
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
+    def _fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
         """Asks for that cost with one row fewer than the best answer removes, until that is refuted."""
-        with self._pursuing(Goal(self.model.problem.budget, max_cost), deadline):
-            while not self.incumbents.has_fewest_rows(max_cost):
-                self.solve(self.incumbents.smallest(max_cost).rows - 1, max_cost + 1, deadline)
+        while not self.incumbents.has_fewest_rows(max_cost):
+            self.solve(self.incumbents.smallest(max_cost).rows - 1, max_cost + 1, deadline)
 
     def prove_on(self, incumbents: Incumbents, deadline: Deadline) -> None:
         """For a certificate: searches until the cores with proofs give the least cost in `incumbents`."""
@@ -125,23 +139,9 @@ class CoreMethod:
         shared = self.incumbents
         self.incumbents = incumbents
         try:
-            self.least_cost(self.model.problem.budget, deadline)
+            self.pursue(Goal(self.model.problem.budget), deadline)
         finally:
             self.incumbents = shared
-
-    @contextmanager
-    def _pursuing(self, goal: Goal, deadline: Deadline) -> Iterator[None]:
-        """If the model outgrows the oracle's memory, the local search takes the goal over."""
-        self.schedule.goal = goal
-        try:
-            yield
-        except ProgramTooLarge:
-            if not self.schedule.leave_to_local_search(deadline):
-                raise
-        finally:
-            conflicts = self.oracle.conflicts if self.oracle else 0
-            message = "core search: work %.1e, %d conflicts, %d terms; %s"
-            _log.info(message, self.work, conflicts, len(self.model.weights), self.statistics)
 
     # The main loop.
 

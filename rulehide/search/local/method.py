@@ -82,12 +82,6 @@ class LocalSearch:
         """Takes a point of the core search as a start, with the terms that it pays. Any thread may call."""
         self._suggestions.append((point, budget))
 
-    def least_cost(self, budget: int, deadline: Deadline) -> None:
-        self.pursue(Goal(budget), deadline)
-
-    def fewest_rows(self, max_cost: int, deadline: Deadline) -> None:
-        self.pursue(Goal(self._model.problem.budget, max_cost), deadline)
-
     def pursue(self, goal: Goal, deadline: Deadline) -> None:
         """Takes steps until the goal is met or, if the search is alone, until it has long stalled."""
         if not self.is_alone and self._mover is None:
