@@ -99,9 +99,8 @@ class Columns(Effects):
 class SlackBounds(Protocol):
     """(R4) What holds in every sanitization within a budget."""
 
-    @property
-    def fewest_removed(self) -> int:
-        """A lower bound on the amount removed."""
+    fewest_removed: int
+    """A lower bound on the amount removed."""
 
     def most(self, inequality: Inequality) -> int:
         """An upper bound on the inequality's slack."""

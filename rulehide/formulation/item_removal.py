@@ -108,8 +108,7 @@ class ItemRemoval(_ItemSets, Edit):
         return np.column_stack((self.table.row_numbers[self.positions[made]], self.items[made]))
 
     def removal_of(self, named: Ints) -> Ints:
-        positions = np.searchsorted(self.table.row_numbers, named[:, 0])
-        return self.deleting(positions, named[:, 1])
+        return self.deleting(np.searchsorted(self.table.row_numbers, named[:, 0]), named[:, 1])
 
     def deleting(self, positions: Ints, items: Ints) -> Ints:
         """The removal that takes these items from the transactions at these places."""

@@ -29,6 +29,7 @@ class QuotaBounds:
         quotas = [(supporters_to_remove(hidden, edit.slack(hidden)) or 0, hidden.rule) for hidden in hiding]
         largest = [(quota, rule) for quota, rule in sorted(quotas, reverse=True)[:MAX_QUOTAS] if quota]
         self._quotas = [quota for quota, _ in largest]
+        self.fewest_removed = max(self._quotas, default=0)
         everything = edit.sets.everything
         self._pools = np.array([everything & edit.sides(rule)[LOSES_SUPPORTER] for _, rule in largest])
         """The supporters from which each quota comes."""
@@ -36,10 +37,6 @@ class QuotaBounds:
         self._sizes = [int(edit.capacity.sum()), *sizes]
         self._by_role: dict[CodedPattern, _Pools] = {}
         self._least_used: dict[tuple[_ByRole, _Pools], int] = {}
-
-    @property
-    def fewest_removed(self) -> int:
-        return max(self._quotas, default=0)
 
     def most(self, inequality: Inequality) -> int:
         """No sanitization within the budget leaves the inequality more slack."""

@@ -15,7 +15,7 @@ from rulehide.base.errors import InputError, Stopped
 from rulehide.base.thresholds import plain
 from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.model import Model
-from rulehide.goals.decision import Decision, decide, for_many_decisions
+from rulehide.goals.decision import Decision, decide
 from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Remedy
@@ -52,7 +52,8 @@ class ConflictSearch:
         frozen = problem.replace(sensitive=problem.sensitive, hide_similar=None)
         self._problem = frozen.requiring(problem.must_hide)
         self._max_cost = max_cost
-        self._options = for_many_decisions(options or Options())
+        # Trying every warm start would take longer than most of the decisions.
+        self._options = (options or Options()).with_quickest_start()
         self.conflict = list(_requirements(problem, max_cost))
         self.is_minimal = False
         self.remedies: dict[str, Remedy] = {}

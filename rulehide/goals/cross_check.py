@@ -155,30 +155,17 @@ class CrossCheck:
 
 
 class CrossCheckRecord:
-    """Runs the cross-checks of one result, and says who took part."""
+    """Runs a session's cross-check when it is made, and says who took part and how it ended."""
 
-    def __init__(self) -> None:
-        self._first: set[str] = set()
-        self._second: set[str] = set()
-        self._all_confirmed = True
-        self._out_of_time = False
-
-    def check(self, session: Session, budget: int, ceiling: float = math.inf) -> CrossCheck:
-        check = CrossCheck(session.model, session.incumbents, session.options, budget, ceiling)
+    def __init__(self, session: Session, budget: int, ceiling: float = math.inf) -> None:
+        self.check = check = CrossCheck(session.model, session.incumbents, session.options, budget, ceiling)
         session.run("cross_check", [check.run], check.is_settled)
-        self._first |= check.first_solvers
-        self._second |= check.second_solvers
-        if not check.is_settled():
-            self._all_confirmed = False
-            self._out_of_time |= session.deadline.passed
-        return check
-
-    @property
-    def solvers(self) -> dict[str, list[str]]:
-        return {"proved_by": sorted(self._first), "confirmed_by": sorted(self._second)}
+        self.first, self.second = sorted(check.first_solvers), sorted(check.second_solvers)
+        self._all_confirmed = check.is_settled()
+        self._out_of_time = session.deadline.passed
 
     def note(self, subject: str) -> str:
-        first, second = " and ".join(sorted(self._first)), " and ".join(sorted(self._second))
+        first, second = " and ".join(self.first), " and ".join(self.second)
         if self._all_confirmed and not second:
             return f"The bound on {subject} holds for any release, so there was nothing to cross-check."
         if self._all_confirmed:

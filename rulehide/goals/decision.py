@@ -1,10 +1,8 @@
 """The yes-or-no question behind the other goals: is there a sanitization within a cost and a budget?"""
 
-from dataclasses import replace
 from enum import Enum, auto
 
 from rulehide.base.deadline import Deadline
-from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.session import Session
 from rulehide.search.workers import Until
 
@@ -13,11 +11,6 @@ class Decision(Enum):
     FOUND = auto()
     REFUTED = auto()
     OPEN = auto()
-
-
-def for_many_decisions(options: Options) -> Options:
-    """Options with only the quickest warm start, since all of them take longer than most decisions."""
-    return replace(options, warm_start=QUICKEST_START) if options.warm_start == "best" else options
 
 
 def decide(session: Session, max_cost: int, budget: int, deadline: Deadline) -> Decision:

@@ -54,8 +54,8 @@ def find_most_hidden(
     searching = leaving_time_to_verify(session, draws=tie_break)
     costing = leaving_time_to_cross_check(searching, cross_check)
     session.least_cost(budget, Until(is_enough, costing), is_enough)
-    checks = CrossCheckRecord() if cross_check and session.mined else None
-    bound = checks.check(session, budget).confirmed if checks else incumbents.bound(budget)
+    record = CrossCheckRecord(session, budget) if cross_check and session.mined else None
+    bound = record.check.confirmed if record else incumbents.bound(budget)
     if tie_break:
         session.fewest_rows(budget, searching)
     if bound == math.inf:
@@ -74,4 +74,4 @@ def find_most_hidden(
             hidden_bound=len(problem.sensitive) - fewest_shown,
         )
     result = replace(result, problem=problem, goal="hidden", max_cost=max_cost)
-    return with_cross_check(result, checks, "the rules hidden")
+    return with_cross_check(result, record, "the rules hidden")

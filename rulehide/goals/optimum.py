@@ -64,8 +64,8 @@ def find_optimum(
     is_refuted = incumbents.bound(budget) == math.inf
     if may_give_up and not incumbents.answers and (is_refuted or not session.deadline.passed):
         return None
-    checks = CrossCheckRecord() if cross_check and session.mined else None
-    bound = checks.check(session, budget).confirmed if checks else incumbents.bound(budget)
+    record = CrossCheckRecord(session, budget) if cross_check and session.mined else None
+    bound = record.check.confirmed if record else incumbents.bound(budget)
     certified = certifier.run() if certifier else None
     if certified:
         units = math.inf if certified.bound is None else int(certified.bound / session.problem.cost_unit)
@@ -75,7 +75,7 @@ def find_optimum(
         trade_off.explore(until_verifying)
     if bound == math.inf:
         result = replace(infeasible(session, None), certified_bound=certified)
-        return with_cross_check(result, checks, "the cost")
+        return with_cross_check(result, record, "the cost")
     answer = session.best_verified(budget)
     if tie_break and answer:
         answer = session.typical(answer)
@@ -86,7 +86,7 @@ def find_optimum(
         if certified.bound == evaluation.exact_cost:
             evaluation = replace(evaluation, optimality="certified")
         result = replace(result, evaluation=evaluation)
-    return with_cross_check(result, checks, "the cost")
+    return with_cross_check(result, record, "the cost")
 
 
 def find_fewest_rows(
@@ -100,9 +100,10 @@ def find_fewest_rows(
     if decide(session, units, budget, searching) is Decision.FOUND:
         session.fewest_rows_at(units, searching)
     fewest = incumbents.rows_bound(units)
-    checks = CrossCheckRecord() if cross_check and session.mined else None
-    if checks:
-        fewest = checks.check(session, min(budget, fewest - 1), units + 1).confirmed_rows(units)
+    record = None
+    if cross_check and session.mined:
+        record = CrossCheckRecord(session, min(budget, fewest - 1), units + 1)
+        fewest = record.check.confirmed_rows(units)
     if fewest > budget:
         result = infeasible(session, max_cost)
     else:
@@ -126,7 +127,7 @@ def find_fewest_rows(
             result, status=status, evaluation=evaluation, removed_bound=fewest, smaller_releases=smaller
         )
     result = replace(result, goal="rows", max_cost=max_cost)
-    return with_cross_check(result, checks, f"the {session.problem.remove} removed")
+    return with_cross_check(result, record, f"the {session.problem.remove} removed")
 
 
 def judge_claim(session: Session, claimed: Fraction) -> ClaimVerdict:

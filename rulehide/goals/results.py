@@ -39,12 +39,12 @@ def leaving_time_to_cross_check(deadline: Deadline, is_wanted: bool) -> Deadline
     return deadline.within(deadline.remaining * PARAMETERS.share_before_cross_check)
 
 
-def with_cross_check(result: Result, checks: CrossCheckRecord | None, subject: str) -> Result:
+def with_cross_check(result: Result, record: CrossCheckRecord | None, subject: str) -> Result:
     """The result, with who confirmed its bound on `subject`, if there was a cross-check."""
-    if checks is None:
+    if record is None:
         return result
-    solver = {**result.solver, "cross_check": checks.solvers}
-    return replace(result, solver=solver, notes=(*result.notes, checks.note(subject)))
+    solver = {**result.solver, "cross_check": {"proved_by": record.first, "confirmed_by": record.second}}
+    return replace(result, solver=solver, notes=(*result.notes, record.note(subject)))
 
 
 def is_large(session: Session, answer: Answer) -> bool:

@@ -29,9 +29,8 @@ def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: De
             if choice is None or removal.sum() + choice[1] > problem.budget:
                 return None
             deletions, needed = choice
-            removal[deletions] += rng.multivariate_hypergeometric(
-                (edit.capacity - removal)[deletions], needed
-            )
+            left = edit.capacity - removal
+            removal[deletions] += rng.multivariate_hypergeometric(left[deletions], needed)
             slack, is_met = edit.slack_after(removal), False
         if is_met:
             return removal

@@ -54,10 +54,6 @@ class Options:
         )
         return options if work_limit is None else options.limited_to(work_limit)
 
-    @property
-    def counts_work(self) -> bool:
-        return self.solver == "auto" and self.uses("cores")
-
     def limited_to(self, work_limit: float) -> "Options":
         """These options with a work limit, and without all that would keep the run from repeating.
 
@@ -65,10 +61,13 @@ class Options:
         """
         if not (isinstance(work_limit, numbers.Real) and work_limit > 0):
             raise InputError(f"work_limit must be a number above 0, or None, not {work_limit!r}.")
-        if not self.counts_work:
+        if self.solver != "auto" or not self.uses("cores"):
             raise InputError("Only the core search of the solver auto counts its work, so use --time-limit.")
-        start = QUICKEST_START if self.warm_start == "best" else self.warm_start
-        return replace(self, threads=1, warm_start=start, work_limit=float(work_limit))
+        return replace(self.with_quickest_start(), threads=1, work_limit=float(work_limit))
+
+    def with_quickest_start(self) -> "Options":
+        """With one warm start in place of the best of several. One that the user named stays."""
+        return replace(self, warm_start=QUICKEST_START) if self.warm_start == "best" else self
 
     @property
     def recorded(self) -> dict[str, object]:

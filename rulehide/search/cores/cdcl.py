@@ -43,13 +43,13 @@ GIVEN, ROWS, CHAIN, UNLOGGED, KIND = range(5)
 The checker cannot replay an UNLOGGED clause, and needs no KIND clause.
 """
 FOUND_POINT, FOUND_CORE, OUT_OF_WORK, OUT_OF_CONFLICTS, OUT_OF_ROOM, STUCK = range(6)
-VARIABLES, CLAUSES, UNITS, CHOICES, ASSERTED, PROPAGATED, LEVEL, CONFLICTS, CONFLICT, HASTY, ANSWER = range(
-    11
-)
-"""The places in `Trail.state`. The first four count what `Clauses` and `System` hold.
+VARIABLES, CLAUSES, UNITS, CHOICES = range(4)
+"""The first places in `Trail.state`, which count what `System` and `Clauses` hold."""
+ASSERTED, PROPAGATED, LEVEL, CONFLICTS, CONFLICT, HASTY, ANSWER = range(4, 11)
+"""The other places. CONFLICTS is a count, and CONFLICT the clause that is false.
 
-CONFLICTS is a count, and CONFLICT the clause that is false. HASTY is how many more choices may be decided
-before the linear program is solved again. ANSWER is the clause of the core that was found.
+HASTY is how many more choices may be decided before the linear program is solved again. ANSWER is the clause
+of the core that was found.
 """
 WHOLE_TABLE = 0
 """The number of the rule with no conditions."""

@@ -48,9 +48,6 @@ class Pool:
     def __len__(self) -> int:
         return len(self._incidence)
 
-    def __contains__(self, rule: CodedPattern) -> bool:
-        return rule in self._weights
-
     @property
     def rules(self) -> list[CodedPattern]:
         """The patterns that can be lost or be ghosts. Any thread may ask, so the dict is copied first."""
