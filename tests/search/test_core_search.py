@@ -3,7 +3,7 @@
 import math
 import random
 from contextlib import suppress
-from itertools import count
+from itertools import combinations, count
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,12 @@ from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS, Effort
 from tests.brute import Definitions
-from tests.problems import KINDS
+from tests.problems import KINDS, sheet_of
 from tests.search.seeds import every_kind, seeds
 from tests.search.test_search import dense_voting
 from tests.stopping import Countdown
+
+SEEDS = seeds(40)
 
 
 def small_problem(kind, seed):
@@ -49,7 +51,7 @@ def sanitizations(problem):
 @every_kind
 def test_every_core_and_bound_is_true_at_its_budget(kind):
     cores = narrow_cores = 0
-    for seed in seeds(14):
+    for seed in SEEDS:
         problem = small_problem(kind, seed)
         model, incumbents, every = Model(problem, Deadline()), Incumbents(), sanitizations(problem)
         search = CoreMethod(model, incumbents, Options(seed=seed))
@@ -63,7 +65,7 @@ def test_every_core_and_bound_is_true_at_its_budget(kind):
             assert all(rules & changed for rows, _, changed in every if rows <= core.budget), (seed, core)
             cores += bool(every)
             narrow_cores += bool(every) and core.budget < problem.budget
-    assert cores > len(seeds(14)) / 4 and narrow_cores
+    assert cores > len(SEEDS) / 2 and narrow_cores > len(SEEDS) / 10
 
 
 @every_kind
@@ -72,7 +74,7 @@ def test_a_search_that_is_stopped_anywhere_can_go_on(kind, monkeypatch):
     monkeypatch.setattr("rulehide.formulation.general_rules.SHORT_RULE", 1)
     monkeypatch.setattr(PARAMETERS, "many_cores", 1)
     stops = 0
-    for seed in seeds(14):
+    for seed in SEEDS:
         problem, rng = small_problem(kind, seed), random.Random(seed)
         model, incumbents = Model(problem, Deadline()), Incumbents()
         search = CoreMethod(model, incumbents, Options(seed=seed))
@@ -83,7 +85,43 @@ def test_a_search_that_is_stopped_anywhere_can_go_on(kind, monkeypatch):
             stops += 1
         least = min((cost for _, cost, _ in sanitizations(problem)), default=math.inf)
         assert incumbents.bound(problem.budget) == incumbents.best_cost(problem.budget) == least, seed
-    assert stops > 3 * len(seeds(14))
+    assert stops > 5 * len(SEEDS)
+
+
+def rivals(number):
+    """Hiding s leaves one of its rows, and each row keeps another item frequent. So every pair is a core."""
+    alone = np.eye(number, dtype=int).astype(str).tolist()
+    rows = [[s, *row] for s in "10" for row in alone]
+    sheet = sheet_of(["s", *(f"item{at}" for at in range(number))], rows)
+    return Problem(
+        sheet, layout="flags", patterns="itemsets", min_support=2, sensitive="{s}", max_removed="all"
+    )
+
+
+def solved(problem):
+    incumbents = Incumbents()
+    search = CoreMethod(Model(problem, Deadline()), incumbents, Options())
+    search.pursue(Goal(problem.budget), Deadline())
+    assert incumbents.has_least_cost(problem.budget)
+    return search, incumbents.best_cost(problem.budget)
+
+
+def test_where_many_cores_are_pairs_the_other_pairs_need_no_rounds():
+    search, cost = solved(rivals(24))
+    pairs = set(map(frozenset, combinations(range(24), 2)))
+    assert cost == 23 and {core.terms for core in search.model.cores} >= pairs
+    # In the rounds, each core takes a question of its own.
+    assert search.statistics.questions < len(pairs)
+
+
+def test_a_log_that_grows_too_long_is_dropped_and_the_cores_still_count(monkeypatch):
+    whole, least = solved(rivals(9))
+    assert least == 8 and None not in whole.clause_of.values()
+    monkeypatch.setattr(PARAMETERS, "most_logged_literals", whole.logged_literals // 4)
+    search, cost = solved(rivals(9))
+    assert cost == least and search.logged_literals < whole.logged_literals / 2
+    # A core's place in a dropped log would name some other clause in the next.
+    assert None in search.clause_of.values()
 
 
 def test_after_a_stop_a_branch_never_takes_the_number_of_an_inequality():
@@ -136,10 +174,10 @@ def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, mon
         return verdict
 
     monkeypatch.setattr(Oracle, "decide", decide_after_damage)
-    for seed in [*seeds(40), 172]:  # At 172, a broken inequality has no steepness.
+    for seed in [*SEEDS, 172]:  # At 172, a broken inequality has no steepness.
         problem = KINDS["plain"](seed, rows=7 + seed % 3)
         model, incumbents = Model(problem, Deadline()), Incumbents()
         CoreMethod(model, incumbents, Options(seed=seed)).pursue(Goal(problem.budget), Deadline(60))
         least = min((cost for _, cost, _ in sanitizations(problem)), default=math.inf)
         assert incumbents.bound(problem.budget) == incumbents.best_cost(problem.budget) == least, seed
-    assert len(ruined) > len(seeds(40)) / 2
+    assert len(ruined) > len(SEEDS) / 2
