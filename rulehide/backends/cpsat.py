@@ -1,6 +1,5 @@
 """CP-SAT. It computes in whole numbers, and so takes every variable as one."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -36,7 +35,7 @@ def solve(program: Program, run: Run) -> Outcome:
         raise InternalError(f"CP-SAT refused the model: {model.validate() or solver.solution_info()}")
     if status == cp_model.UNKNOWN:
         # Stopped in presolve, it reports a bound of 0 that it has not proved.
-        return Outcome(None, -math.inf)
+        return Outcome(None)
     values = np.array(solver.response_proto.solution, dtype=float)
     return Outcome(values, whole_bound(solver.best_objective_bound), finished=status == cp_model.OPTIMAL)
 

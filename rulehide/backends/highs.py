@@ -29,15 +29,11 @@ def _own_scheduler() -> Iterator[None]:
 
 
 class _Highs(highspy.Highs):
-    """Safe beside the caller's own use of HiGHS. Asking for a ray can solve again, so that is covered too."""
+    """Safe beside the caller's own use of HiGHS."""
 
     def run(self) -> Any:
         with _own_scheduler():
             return super().run()
-
-    def getDualRay(self) -> Any:
-        with _own_scheduler():
-            return super().getDualRay()  # type: ignore[misc]
 
 
 def new_highs(**options: Any) -> Any:

@@ -252,7 +252,8 @@ def _sets(patterns: Bools, only_needed: bool) -> Bools:
         larger = sets.copy()
         larger[:, item] = True
         if only_needed:
-            is_needed = (larger @ has.T == 1) @ has > 0
+            is_broken_once = larger @ has.T == 1
+            is_needed = is_broken_once @ has > 0
             larger = larger[(is_needed | ~larger).all(axis=1)]
         sets = np.concatenate((sets, larger))
     return sets

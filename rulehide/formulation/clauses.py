@@ -5,8 +5,6 @@ belongs to a *term*, which is one pattern's part of the cost: a release meets al
 *pays* its weight.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple

@@ -6,8 +6,6 @@ same occurrence of a pattern, so their effects do not add up. The linear program
 instead, whose effects do. Where rows are removed, the two are the same.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache

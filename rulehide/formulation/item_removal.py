@@ -37,7 +37,8 @@ class _ItemSets(Effects):
     """Effects of which each takes a set of items, `taken`, from one copy of a row of `distinct`."""
 
     def __init__(self, table: Data, distinct: Ints, taken: Lists) -> None:
-        self.sets, self.taken = RowSets(table, distinct, np.ones_like(distinct)), taken
+        self.sets = RowSets(table, distinct, np.ones_like(distinct))
+        self.taken = taken
         takers = taken.inverse(table.first_items[-1])
 
         @lru_cache(self.sets.cache_size)
@@ -96,7 +97,8 @@ class ItemRemoval(_ItemSets, Edit):
         return self._columns
 
     def contents(self, removal: Ints) -> Contents:
-        table, made = self.table, np.flatnonzero(removal)
+        table = self.table
+        made = np.flatnonzero(removal)
         rows = np.unique(self.positions[made])
         whole = table.holdings.take(table.distinct_of_row[rows])
         edited = whole.only(~np.isin(rows[whole.owners] * self._span + whole.members, self._keys[made]))
@@ -162,7 +164,8 @@ class FallingCounts:
     """(I3) The `SlackBounds` for items. A deletion lowers each of P, B and T by at most one."""
 
     def __init__(self, edit: ItemRemoval, budget: int, hiding: Iterable[Inequality]) -> None:
-        self._edit, self._budget = edit, min(budget, len(edit.capacity))
+        self._edit = edit
+        self._budget = min(budget, len(edit.capacity))
         quotas = (supporters_to_remove(hidden, edit.slack(hidden)) or 0 for hidden in hiding)
         self.fewest_removed = max(quotas, default=0)
         self._most_lost = cache(self._falls)
@@ -240,11 +243,11 @@ class ItemColumns(_ItemSets, Columns):
         return self._edit.deleting(self._edit.scope[rows][taken.owners], taken.members)
 
     def amounts(self, removal: Ints) -> Ints:
-        edit, made = self._edit, np.flatnonzero(removal)
-        rows, owners = np.unique(edit.owners[made], return_inverse=True)
+        made = np.flatnonzero(removal)
+        rows, owners = np.unique(self._edit.owners[made], return_inverse=True)
         kinds = np.unique(self._kind_of_row[rows])
         columns = ranges(self.kind_starts[kinds], np.diff(self.kind_starts)[kinds])
-        both = self.taken.take(columns).then(Lists.of(owners, edit.items[made], len(rows)))
+        both = self.taken.take(columns).then(Lists.of(owners, self._edit.items[made], len(rows)))
         # The columns, and then the edited transactions, get a key that is equal where kind and items are.
         kinds_of_both = np.append(self._kinds[columns], self._kind_of_row[rows])
         keys = both.distinct()[0] * len(self.kind_starts) + kinds_of_both

@@ -161,7 +161,8 @@ class Linearised:
     def _equate(self, total: int, at_first: int, variables: Ints, falls: Ints) -> None:
         """Defines the variable `total`: it is `at_first` in D, and `falls` with each use of `variables`."""
         if self._variables.count_kept:
-            at_first, falls = at_first - int(falls @ self._variables.capacity[variables]), -falls
+            at_first -= int(falls @ self._variables.capacity[variables])
+            falls = -falls
         self.program.add_row(np.append(variables, total), np.append(falls, 1), at_first, exactly=True)
 
     def _sum(self, rule: CodedPattern, side: int) -> int:

@@ -66,7 +66,6 @@ class Model:
         self.edit.note_counts(self.mined)
         self.sensitive = [table.code(rule) for rule in problem.sensitive]
         self.must_hide = [table.code(rule) for rule in problem.must_hide]
-        self._hiding = list(hide_rules(self.facts))
         self.has_heads = problem.patterns != "itemsets" or any(
             group.rate_of for group in problem.group_limits
         )
@@ -120,7 +119,7 @@ class Model:
         return Model(self.problem.requiring(map(self.problem.table.name, rules)), deadline, like=self)
 
     def shown(self, removal: Ints, deadline: Deadline, learn: bool = False) -> list[CodedPattern]:
-        """Of the patterns that may show, those that do. `learn` adds the clauses of specialisations (R7)."""
+        """The patterns that may show, and do. `learn` adds the clauses of their specialisations (R7)."""
         slack, release = self.edit.slack_after(removal), self.edit.contents(removal)
         shown = []
         for rule, term in self.showing.items():
@@ -185,7 +184,7 @@ class Model:
         """(R4) Only the last budget's bounds are kept, since they cache much and budgets seldom return."""
         with self._lock:
             if budget not in self._slack_bounds:
-                hiding = (clause[0] for clause in self._hiding if len(clause) == 1)
+                hiding = (clause[0] for clause in hide_rules(self.facts) if len(clause) == 1)
                 self._slack_bounds = {budget: self.edit.slack_bounds(budget, hiding)}
             return self._slack_bounds[budget]
 

@@ -1,7 +1,5 @@
 """The edit that removes rows. A deletion takes one copy of a distinct row, and is its own column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 

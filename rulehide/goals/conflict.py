@@ -105,7 +105,8 @@ class ConflictSearch:
             decision = decide(session, units, session.problem.budget, _for_one_decision(deadline))
         if decision is Decision.REFUTED:
             self.conflict = requirements
-        self._all_decided &= decision is not Decision.OPEN
+        elif decision is Decision.OPEN:
+            self._all_decided = False
         return decision is Decision.REFUTED
 
     def _session(

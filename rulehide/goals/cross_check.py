@@ -55,7 +55,7 @@ class CrossCheck:
         return min(self.claim, self._confirmed.bound(self._budget))
 
     def confirmed_rows(self, max_cost: int) -> int:
-        """It is confirmed that no sanitization of at most this cost removes fewer rows."""
+        """The confirmed lower bound on the rows that a sanitization of at most this cost removes."""
         return self._confirmed.rows_bound(max_cost)
 
     def is_settled(self) -> bool:

@@ -177,6 +177,7 @@ def _hidden_and_shown(
     """The patterns that the best answer hides, and those that it shows, the rarest first."""
     best = incumbents.best(model.problem.budget)
     removal = best.removal if best else model.edit.no_removal()
-    shown, slack = model.shown(removal, deadline), model.edit.slack_after(removal)
+    shown = model.shown(removal, deadline)
+    slack = model.edit.slack_after(removal)
     rarest_first = sorted(shown, key=lambda rule: slack(model.facts.frequent(rule)))
     return frozenset(model.showing).difference(shown), rarest_first

@@ -158,8 +158,9 @@ class Session:
         if not deadline.passed:
             with self.phase(phase):
                 self._run_workers(work, deadline, partial(self._tick, phase, done))
-        self.cut_short |= deadline.passed and not done()
-        self.is_repeatable &= not timed.passed
+        if deadline.passed and not done():
+            self.cut_short = True
+        self.is_repeatable = self.is_repeatable and not timed.passed
 
     def best_verified(self, budget: int) -> Answer | None:
         """Verifies the best answer if there is time, and gives the best that has been verified."""
@@ -186,7 +187,7 @@ class Session:
         drawn = None
         with self.phase("typical"), suppress(Stopped, TooManyRules):
             drawn = self._drawn(answer, late)
-        self.is_repeatable &= not late.passed
+        self.is_repeatable = self.is_repeatable and not late.passed
         if drawn is not None and drawn in self.verified:
             return drawn
         self.notes.append("There was no time or room to draw a typical answer among the equal ones.")

@@ -38,7 +38,7 @@ def white_heat(budget):
     )
 
 
-def wander(problem, seed, run=call, spells=6):
+def wander(problem, seed, run=call, slices=6):
     """The model, and the release after each slice of random moves. The pool holds every possible ghost."""
     model = Model(problem, Deadline())
     if not len(model.edit.capacity):
@@ -51,7 +51,7 @@ def wander(problem, seed, run=call, spells=6):
         np.empty((9999, 2), np.int64),
     )
     release = standing_in(land, 0 * model.edit.capacity, seed + 1)
-    for _ in range(spells):
+    for _ in range(slices):
         run(kernels.anneal, land, release, heat, journal, int(release.totals[kernels.WORK]) + 20_000)
         yield model, release
 

@@ -60,7 +60,7 @@ CONFLICTS_TO_FORGET = 4_000
 GUIDANCE = 30
 """In branching, a literal that fails in the best answer counts as this many times as far."""
 DECAY = 0.97
-"""Of the variables' activities at each conflict, as in VSIDS."""
+"""The decay of the variables' activities at each conflict, as in VSIDS."""
 FRACTIONAL = 1e-4
 
 

@@ -56,10 +56,8 @@ class HittingProof:
         self._prices = np.array([log.prices[term] for term in self._terms], dtype=float)
         self._program = new_highs(presolve="off")
         count = len(self._terms)
-        none = np.zeros(0, dtype=np.int32)
-        self._program.addCols(
-            count, self._prices, np.zeros(count), np.ones(count), 0, none, none, np.zeros(0)
-        )
+        self._program.addVars(count, np.zeros(count), np.ones(count))
+        self._program.changeColsCost(count, np.arange(count, dtype=np.int32), self._prices)
         self._pairs = {frozenset(log.clause(core)): core for core in cores if len(log.clause(core)) == 2}
         self._neighbours: dict[int, set[int]] = defaultdict(set)
         """For each term, those with which it makes a core of two."""

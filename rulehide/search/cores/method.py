@@ -52,7 +52,7 @@ class Statistics:
     """What the search has done, for the log."""
 
     questions: int = 0
-    """Of step 2. Those that shrink a core are not counted."""
+    """The questions of steps 2 and 4. Those that shrink a core are not counted."""
     cores: int = 0
     terms_found: int = 0
     terms_kept: int = 0
@@ -103,7 +103,7 @@ class CoreMethod:
     # The goals.
 
     def pursue(self, goal: Goal, deadline: Deadline) -> None:
-        """If the model outgrows the oracle's memory, the local search takes the goal over."""
+        """Works towards the goal. If the model outgrows the oracle's memory, the local search takes over."""
         self.schedule.goal = goal
         try:
             if goal.max_cost is None:
@@ -160,6 +160,7 @@ class CoreMethod:
             if not self._options.uses("lazy-ghosts"):
                 self.model.add_every_ghost(deadline)
             while True:
+                # A short cut to many cores at once, where most are pairs.
                 self._try_pairs(budget, deadline)
                 # Step 1: a cheapest hitting set, whose weight is a lower bound.
                 hitting_set = self._cheapest_hitting_set(budget, deadline)
@@ -180,7 +181,7 @@ class CoreMethod:
     # Step 1: the hitting set.
 
     def _cheapest_hitting_set(self, budget: int, deadline: Deadline) -> set[int]:
-        """(C2) Proves its weight as a bound. It holds every term that its terms entail (C5)."""
+        """(C2) Finds one, with all that its terms entail (C5), and proves its weight as a bound."""
         began = time.monotonic()
         cores = self._cores_within(budget)
         hitting_set = self._last_hitting_set if cores == self._last_cores else self._hit(cores, deadline)
@@ -190,19 +191,19 @@ class CoreMethod:
         # The bound may have settled the question, as an infinite one always does.
         deadline.check()
         assert hitting_set is not None
+        # While rounds fail to find cores, asking about the same set again would most likely fail too.
         if self.schedule.scale > 1 and not self.model.entails:
             return self._another_as_cheap(hitting_set, budget)
         return hitting_set
 
     def _hit(self, cores: list[frozenset[int]], deadline: Deadline) -> set[int] | None:
-        """None if no hitting set exists, because a core is empty or the allowance is too small."""
+        """A cheapest hitting set. None if a core is empty, or the allowance is too small for any."""
         if not all(cores):
             return None
         entailments = self.model.entailments(set().union(*cores))
-        found: set[int] | None = set()
-        if cores:
-            found = cheapest_hitting_set(cores, self.model.weights, deadline, entailments)
-        if found and not self.model.allows(found):
+        found: set[int] | None
+        found = cheapest_hitting_set(cores, self.model.weights, deadline, entailments) if cores else set()
+        if not self.model.allows(found):
             # RC2 knows nothing of the allowance, so CP-SAT takes over where that binds.
             self.incumbents.provers.add(EXACT_BACKEND)
             self._work_outside_oracle += PARAMETERS.work_per_allowed_hitting_set
@@ -264,7 +265,8 @@ class CoreMethod:
 
     def _learn_ghosts(self, point: Floats, paid: set[int], deadline: Deadline) -> bool:
         """Mines the rounded point, and offers it as an answer. Says whether the model gained a clause."""
-        model, known = self.model, len(self.model.clauses)
+        model = self.model
+        known = len(model.clauses)
         amounts = np.rint(point).astype(np.int64)
         removal = self.ready_oracle(deadline).columns.removal(amounts)
         mined = model.mined_after(removal, deadline)
@@ -317,7 +319,7 @@ class CoreMethod:
 
     def _shrunk(self, found: Refuted, budget: int, deadline: Deadline) -> Refuted:
         """Asks again without each term in turn, first those that entail least and are in most cores."""
-        oracle, before = self.ready_oracle(deadline), self.work
+        before = self.work
         self.statistics.terms_found += len(found.core.terms)
         if self._options.uses("small-lemmas"):
             needed = self._needed_terms(found.core.terms, budget)
@@ -327,7 +329,7 @@ class CoreMethod:
             ):
                 if term in found.core.terms and len(found.core.terms) > 1 and term not in needed:
                     rest = sorted(found.core.terms - {term})
-                    verdict = oracle.decide(rest, budget, PARAMETERS.shrinking, deadline)
+                    verdict = self.ready_oracle(deadline).decide(rest, budget, PARAMETERS.shrinking, deadline)
                     if isinstance(verdict, Refuted):
                         found = verdict
                         needed = self._needed_terms(found.core.terms, budget)

@@ -5,8 +5,6 @@ model's inequalities and terms as literals, and owns the arrays, since a kernel 
 has the literals 2v and, negated, 2v + 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -50,7 +50,7 @@ class Schedule:
         """Multiplies the efforts of step 2. It is above 1 while rounds fail to find cores."""
         self._work_before_round = 0
         self._work_earned = 0
-        """By the local search, through rounds that found no core."""
+        """The work that rounds with no core have earned the local search."""
         self._partner = local
         """The local search that takes turns on this thread. With more threads, `local` has its own."""
         if local and options.threads > 1:
@@ -58,7 +58,7 @@ class Schedule:
 
     @property
     def total_work(self) -> int:
-        """Of the core search, and of the local search on the same thread."""
+        """The work of the core search, and of the local search on the same thread."""
         return self._search.work + (self._partner.work if self._partner else 0)
 
     def turn(self, work: int, deadline: Deadline) -> Deadline:

@@ -18,7 +18,7 @@ that tests anything else, such as lift or closedness, must add that test in each
 - `_differentiate`, which has the same test as a product of sigmoids;
 - `Landscape` and `Pool._laid_out`, for any numbers that the test needs.
 
-Until then the search follows the wrong cost, and finds poor answers. They are still true ones, since
+Without that the search follows the wrong cost, and finds poor answers. Their costs are still true, since
 `Model.assess` mines each before it is offered.
 """
 

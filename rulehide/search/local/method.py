@@ -184,7 +184,8 @@ class LocalSearch:
 
     def _next_start(self, mover: Mover) -> Start:
         """The start that will have had least work for its promise, once the quick gains are taken."""
-        best, descents = self._best(), self._records[Start.DESCENT].episodes
+        best = self._best()
+        descents = self._records[Start.DESCENT].episodes
         if best and not descents and self._goal.max_cost is None and not mover.is_near_the_bound(best.cost):
             return Start.DESCENT
         share = 1 if descents else PARAMETERS.gain_to_anneal
@@ -215,13 +216,13 @@ class LocalSearch:
         return int(min(PARAMETERS.longest_episode, first + PARAMETERS.episode_growth * spent))
 
     def _episode(self, start: Start, mover: Mover) -> Episode:
-        plan, best = self._plan(mover), self._best()
+        plan = self._plan(mover)
         if start is Start.DESCENT:
             return self._descend(mover, plan)
         if start is Start.SUGGESTED:
             point, budget = self._suggestions.pop()
             return mover.anneal(mover.rounded(point), _cooler(replace(plan, budget=min(budget, plan.budget))))
-        if start is Start.BEST and best:
+        if start is Start.BEST and (best := self._best()):
             return mover.anneal(best.removal, plan)
         if start is Start.ELITE:
             # The square favours the better ones.
@@ -236,7 +237,7 @@ class LocalSearch:
 
     def _descend(self, mover: Mover, plan: Annealing) -> Episode:
         """Descends from the whole table, or sometimes from the best answer, and anneals the result."""
-        best, earlier = self._best(), self._records[Start.DESCENT].episodes
+        earlier = self._records[Start.DESCENT].episodes
         point = np.zeros(len(self._model.edit.capacity))
         budget = self._some_budget(plan.budget)
         usual = min(PARAMETERS.longest_descent, PARAMETERS.descent_per_row * (len(point) + len(mover.pool)))
@@ -244,7 +245,7 @@ class LocalSearch:
         length = self._drawn(PARAMETERS.descent_length) if earlier else PARAMETERS.first_descent_length
         work = min(int(usual * length), PARAMETERS.first_descent * 4**earlier)
         width = PARAMETERS.first_width
-        if best and earlier > 1 and self._rng.random() < PARAMETERS.descents_from_best:
+        if (best := self._best()) and earlier > 1 and self._rng.random() < PARAMETERS.descents_from_best:
             point = best.removal.astype(float)
             width = PARAMETERS.width_from_best
             budget = min(plan.budget, max(budget, best.rows))

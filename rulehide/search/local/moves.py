@@ -149,7 +149,8 @@ class Mover:
 
     def _slice(self, land: Landscape, standing: Standing, heat: Heat, work: int) -> tuple[Answer | None, int]:
         """Anneals at one temperature. Gives the best sanitization met, at the pool's cost, and the work."""
-        removal, before = standing.removal.copy(), int(standing.totals[WORK])
+        removal = standing.removal.copy()
+        before = int(standing.totals[WORK])
         moves = call(kernels.anneal, land, standing, heat, self._journal, before + work)
         spent = int(standing.totals[WORK]) - before
         self.work += spent
@@ -166,7 +167,8 @@ class Mover:
         """Follows a smoothed cost downhill in fractions of rows, and rounds."""
         point = point.astype(float)
         totals = np.array([0, 0, self._seed(), 0])  # Laid out like `Standing.totals`.
-        velocity, energy, multipliers = np.zeros(len(point)), np.zeros(len(point)), np.zeros(0)
+        velocity, energy = np.zeros(len(point)), np.zeros(len(point))
+        multipliers = np.zeros(0)
         mined_at = 0
         stages = max(plan.stages, plan.work // PARAMETERS.longest_slice)
         for stage in range(1, stages + 1):
@@ -218,7 +220,7 @@ class Mover:
             if (cost := self._model.assess(standing.removal, self.deadline, learn=False)) is None:
                 # The release may break a lazy requirement. If the model learns one, restoring is tried again.
                 self._model.assess(standing.removal, self.deadline)
-                is_tidy &= len(self._model.required) == required
+                is_tidy = is_tidy and len(self._model.required) == required
             self._incumbents.offer(standing.removal, cost)
         # Near the bound, the ghosts that are left are what the core search must know of.
         if cost == self._incumbents.best_cost(self._model.problem.budget) and self.is_near_the_bound(cost):

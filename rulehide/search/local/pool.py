@@ -100,8 +100,8 @@ class Pool:
         node[RULE_HERE] = at
 
     def _laid_out(self, deadline: Deadline) -> Landscape:
-        model, incidence, problem = self._model, self._incidence, self._model.problem
-        required, edit = model.required[:], model.edit
+        model, incidence, problem, edit = self._model, self._incidence, self._model.problem, self._model.edit
+        required = model.required[:]  # Another thread may add to it.
         ways = [way for clause in required for way in clause]
         incidence.add((way.rule for way in ways), deadline)
         weights = np.array([self._weights.get(rule, 0) for rule in incidence.rules], dtype=np.int64)
