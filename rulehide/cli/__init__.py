@@ -84,6 +84,7 @@ def _run(words: list[str], deadline: Deadline) -> int:
         raise InputError(f"There is no command {name!r}. {nearest(name, COMMANDS)}")
     command = import_module(f"rulehide.cli.commands.{name}")
     parser = _CommandParser(prog=f"rulehide {name}", description=COMMANDS[name], allow_abbrev=False)
+    parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
     command.add_arguments(parser)
     parser.set_defaults(words=words)
     args = parser.parse_command(words[1:])

@@ -38,10 +38,6 @@ def add_time_limit(group: Any, default: float | None = DEFAULT_SECONDS) -> None:
     group.add_argument("--time-limit", type=seconds, default=default, metavar="SECONDS", help=purpose)
 
 
-def add_json(group: Any) -> None:
-    group.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
-
-
 def search_settings(args: Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("solver", "time_limit", "threads", "seed")}
 

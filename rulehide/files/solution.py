@@ -61,7 +61,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, object]:
     return {
         "valid": evaluation.valid,
         "cost": evaluation.cost,
-        **_release_json(evaluation),
+        **release_json(evaluation),
         "is_subset": evaluation.is_subset,
         "within_scope": evaluation.within_scope,
         "within_budget": evaluation.within_budget,
@@ -91,7 +91,7 @@ def solution_json(result: Result) -> dict[str, object]:
         **({} if result.budget is None else {"budget": result.budget}),
         "rows": table.rows,
         "rows_set_aside": table.rows_set_aside,
-        **_release_json(evaluation),
+        **release_json(evaluation),
         "advice": result.advice and _advice(result.advice),
         "smaller_releases": [
             {"rows_removed": smaller.rows_removed, "cost": _plain(smaller.cost)}
@@ -193,7 +193,7 @@ def _all(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda values: isinstance(values, list) and all(map(fits, values))
 
 
-def _release_json(evaluation: Evaluation | None) -> dict[str, object]:
+def release_json(evaluation: Evaluation | None) -> dict[str, object]:
     kinds = ("hidden", "disclosed", "lost", "ghost", "leaks")
     if evaluation is None:
         more = ("checks", "worst_group", "unavoidable", "proxies", "removed_rows", "removed_items")

@@ -2,16 +2,7 @@
 
 import numpy as np
 
-from rulehide.compiling import (
-    ONE,
-    Fields,
-    IntMatrix,
-    Ints,
-    ShortMatrix,
-    WordMatrix,
-    Words,
-    bit_count,
-)
+from rulehide.compiling import ONE, Fields, IntMatrix, Ints, ShortMatrix, WordMatrix, Words, bit_count
 
 FINISHED, PAUSED, OUT_OF_ROOM = range(3)
 LABEL, DEPTH, FOUND, WORK = range(4)

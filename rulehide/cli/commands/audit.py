@@ -14,7 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="DIR", help="an experiment's folder, or a benchmark's NAME-artefact"
     )
-    parser.add_argument("--json", action="store_true", help="print the verdict as one JSON object")
 
 
 def run(args: argparse.Namespace, deadline: Deadline) -> int:

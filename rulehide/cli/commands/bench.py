@@ -44,7 +44,10 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fair-gaps", action=switch, help="search for the best release of each answer's size (yes)")
     add("--certificates", action=switch, help="keep a certificate for each claimed bound (no)")
     add("--plot-format", metavar="png|pdf|svg", help="default: png")
-    add("--json", action="store_true", help="print the rows as one JSON object")
+
+
+def shared_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("again", "fair_gaps", "certificates", "plot_format")}
 
 
 def run(args: argparse.Namespace, deadline: Deadline) -> int:
@@ -60,11 +63,8 @@ def run(args: argparse.Namespace, deadline: Deadline) -> int:
             tie_break=args.tie_break,
             solutions=args.solutions,
             sources=args.source,
-            again=args.again,
             baseline=args.baseline,
-            fair_gaps=args.fair_gaps,
-            certificates=args.certificates,
-            plot_format=args.plot_format,
+            **shared_settings(args),
             on_row=on_row,
             deadline=deadline,
         )

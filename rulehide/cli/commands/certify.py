@@ -13,7 +13,7 @@ from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_time_limit, add_verbose
+from rulehide.cli.search_options import add_time_limit, add_verbose
 from rulehide.reports.text import counted, number, visible
 from rulehide.reports.vocabulary import vocabulary
 
@@ -23,7 +23,6 @@ DEFAULT_SECONDS = 120.0
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s INPUT SOLUTION.json --certificate FILE [flags]"
     parser.add_argument("--certificate", type=Path, required=True, metavar="FILE", help="the proof to write")
-    add_json(parser)
     add_time_limit(parser, DEFAULT_SECONDS)
     add_verbose(parser)
     add_problem_arguments(parser)

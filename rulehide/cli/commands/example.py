@@ -9,7 +9,6 @@ from rulehide.base.atomic import write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.cli.output import Exit, print_json, say
-from rulehide.cli.search_options import add_json
 from rulehide.reports.text import visible
 
 EXAMPLES = {"staff": "a synthetic table of staff records", "shop": "the till export of a made-up shop"}
@@ -18,7 +17,6 @@ EXAMPLES = {"staff": "a synthetic table of staff records", "shop": "the till exp
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="where to write it; made if need be")
     parser.add_argument("--shop", action="store_true", help="transactions, and not a table")
-    add_json(parser)
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

@@ -3,7 +3,7 @@
 import argparse
 
 from rulehide.base.deadline import Deadline
-from rulehide.cli.commands.bench import add_shared_arguments, conclude, shown_progress
+from rulehide.cli.commands.bench import add_shared_arguments, conclude, shared_settings, shown_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,7 @@ def run(args: argparse.Namespace, deadline: Deadline) -> int:
             data_dir=args.data_dir,
             workers=args.workers,
             scheduler=args.scheduler,
-            again=args.again,
-            fair_gaps=args.fair_gaps,
-            certificates=args.certificates,
-            plot_format=args.plot_format,
+            **shared_settings(args),
             on_row=on_row,
             deadline=deadline,
         )

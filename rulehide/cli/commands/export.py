@@ -10,7 +10,7 @@ from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, print_json, say
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
+from rulehide.cli.search_options import add_search_arguments, search_settings
 from rulehide.reports.text import visible
 from rulehide.reports.vocabulary import vocabulary
 
@@ -26,7 +26,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="search first as solve does, within 60 s unless --time-limit is given, and write the compact "
         "relaxation that the search ended with",
     )
-    add_json(parser)
     add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
     hide_from_help(parser, "solver", "threads", "seed", "verbose")

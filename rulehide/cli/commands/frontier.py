@@ -9,13 +9,11 @@ from rulehide.cli.loading import load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_search_arguments, search_settings
+from rulehide.cli.search_options import add_search_arguments, search_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("what to write")
-    group.add_argument("--plot", type=Path, metavar="FILE", help="a plot, as .png, .svg or .pdf")
-    add_json(group)
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="a plot, as .png, .svg or .pdf")
     add_search_arguments(parser)
     add_problem_arguments(parser)
 

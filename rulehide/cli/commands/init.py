@@ -13,7 +13,6 @@ from rulehide.base.errors import InputError
 from rulehide.cli.loading import check_outputs, reading
 from rulehide.cli.options import add_reader_arguments, add_settings, settings_from
 from rulehide.cli.output import Exit, print_json, say, warn
-from rulehide.cli.search_options import add_json
 from rulehide.reports.text import counted, visible
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_settings(parser, "layout", "id_columns", "item_column")
     add("--force", action="store_true", help="replace the instance file if it exists")
-    add_json(parser)
     add_reader_arguments(parser)
 
 

@@ -14,7 +14,7 @@ from rulehide.cli.loading import load
 from rulehide.cli.options import REMOVAL_ONLY, add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, complain, print_json, say
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_time_limit
+from rulehide.cli.search_options import add_time_limit
 from rulehide.reports.text import counted, exact_percent, lift_text, percent, visible
 from rulehide.reports.vocabulary import vocabulary
 
@@ -29,21 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group(
         "which rules or itemsets to list (repeat a flag to allow more)"
     ).add_argument
-    add(
-        "--predicts",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="only rules that predict this class or item",
-    )
-    add(
-        "--uses",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="only those with this item, or with a condition on this column",
-    )
-    add_json(parser)
+    add("--predicts", action="append", metavar="NAME", help="only rules that predict this class or item")
+    add("--uses", action="append", metavar="NAME", help="only those that use this item or column")
     add_time_limit(parser)
     add_learner_arguments(parser)
     add_problem_arguments(parser)

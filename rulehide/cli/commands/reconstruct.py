@@ -19,7 +19,7 @@ from rulehide.cli.options import (
 )
 from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_time_limit
+from rulehide.cli.search_options import add_time_limit
 from rulehide.reports.text import counted, visible
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--relearn", metavar="ripper|general", help="the output's learner (default: as --rules, else ripper)")
     add("--keep-class-order", action="store_true", help="RIPPER orders the output's classes as the input's")
     add_time_limit(parser, None)
-    add_json(parser)
     add_learner_arguments(parser, "ripper")
     add_problem_arguments(parser)
     hide_from_help(parser, *REMOVAL_ONLY, *NOT_FOR_CLASS_TABLES)

@@ -19,7 +19,7 @@ from rulehide.cli.loading import Loaded, load
 from rulehide.cli.options import add_problem_arguments
 from rulehide.cli.output import Exit, print_json, warn
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import add_json, add_search_arguments, one_of, search_settings, seconds
+from rulehide.cli.search_options import add_search_arguments, one_of, search_settings, seconds
 
 OUTPUTS = ("output", "solution", "report", "certificate")
 
@@ -32,7 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--solution", type=Path, metavar="FILE", help="the solution, as JSON")
     add("--report", type=Path, metavar="FILE.html", help="a self-contained page to look at")
     add("--certificate", type=Path, metavar="FILE", help="a proof of the bound that needs no solver to check")
-    add_json(group)
     add = parser.add_argument_group("goal (default: the least cost, then the least removed)").add_argument
     add("--max-cost", metavar="N", help="remove the fewest rows or items, at a cost of at most N")
     add("--hide-most", action="store_true", help="hide as many rules as --max-cost allows (default: 0)")
@@ -141,29 +140,16 @@ def _load(args: Namespace, limit: Deadline) -> Loaded:
 
 def _unread(args: Namespace, limit: Deadline) -> dict[str, object]:
     """The JSON of a run that stopped before the table was read."""
+    from rulehide.files.solution import release_json
+
     return {
         "format": 1,
         "status": "unknown",
         "stop_reason": "interrupted" if limit.interrupted else "time_limit",
         "goal": "hidden" if args.hide_most else "cost" if args.max_cost is None else "rows",
         "cost_bound": 0,
-        **dict.fromkeys(
-            (
-                "cost",
-                "removed_rows",
-                "removed_items",
-                "removed_bound",
-                "lost",
-                "ghost",
-                "hidden",
-                "drift",
-                "metrics",
-                "worst_group",
-                "checks",
-                "advice",
-                "instance_sha256",
-            )
-        ),
+        **dict.fromkeys(("cost", "removed_bound", "advice", "instance_sha256")),
+        **release_json(None),
         "solver": {"name": args.solver, "versions": {"rulehide": __version__}},
         "seconds": {},
     }

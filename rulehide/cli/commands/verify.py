@@ -15,7 +15,7 @@ from rulehide.cli.loading import Loaded, load, reading
 from rulehide.cli.options import add_problem_arguments, hide_from_help
 from rulehide.cli.output import Exit, warn
 from rulehide.cli.progress import live_status
-from rulehide.cli.search_options import DEFAULT_SECONDS, add_json, add_search_arguments, search_settings
+from rulehide.cli.search_options import DEFAULT_SECONDS, add_search_arguments, search_settings
 
 if TYPE_CHECKING:
     from rulehide.files.solution import StoredSolution
@@ -52,7 +52,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--solution", type=Path, metavar="FILE", help="with --claim-cost: the best solution found"
     )
-    add_json(group)
     add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
     hide_from_help(parser, "solver", "threads", "seed")
