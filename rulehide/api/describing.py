@@ -15,7 +15,7 @@ from rulehide.data.patterns import CodedPattern, Counts, MinedRule
 from rulehide.data.sheet import cell_text
 from rulehide.data.table import Table
 from rulehide.data.transactions import Transactions
-from rulehide.mining import mine_patterns
+from rulehide.mining.families import mine_patterns
 from rulehide.notation.items import Items
 from rulehide.notation.words import Words
 from rulehide.problem.problem import Problem

@@ -191,6 +191,10 @@ class Data(ABC):
         at = self.column_index[name]
         return range(self.first_items[at], self.first_items[at + 1])
 
+    def item_counts(self, copies: Ints) -> Ints:
+        """How many rows hold each item of `attributes`, among so many `copies` of each distinct row."""
+        return np.concatenate([self.tally(column, copies) for column in range(len(self.attributes))])
+
     def supporting(self, pattern: CodedPattern) -> Bools:
         return self.matching((*pattern.body, *pattern.head))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from rulehide.base.arrays import Ints
+from rulehide.data.data import Data
 from rulehide.data.sheet import Column
 
 FEWEST_IN_SEQUENCE = 5
@@ -15,7 +16,7 @@ SAMPLE_LINES = 40
 USUAL = 0.9
 """The share of the values, or of the transactions, that must fit a pattern."""
 
-DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _SERIAL = re.compile(r"(?:.*[^\d.,\n])?(\d{1,18})(?:\.0+)?[^\d\n]*")
 
 
@@ -27,7 +28,7 @@ def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = F
     codes = column.codes if lines is None else column.codes[lines]
     if not FEWEST_IN_SEQUENCE <= len(codes) <= len(column.values) / USUAL:
         return False
-    numbers = serial_numbers(column, codes)
+    numbers = _serial_numbers(column, codes)
     if numbers is None:
         return False
     steps = np.diff(np.sort(numbers))
@@ -36,18 +37,36 @@ def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = F
     return _are_regular(steps.astype(np.int64))
 
 
+def numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:
+    """One of several id columns may count within the others, as each till does its own receipts."""
+    others = [
+        table.sheet.column(name).codes[firsts] for name in table.encoding.id_columns if name != column.name
+    ]
+    if is_consecutive(column, firsts) or not others:
+        return is_consecutive(column, firsts)
+    if (
+        _DATE.fullmatch(column.values[0])
+        or (numbers := _serial_numbers(column, column.codes[firsts], 1)) is None
+    ):
+        return False
+    order = np.lexsort((numbers, *others))
+    is_within = np.all([np.diff(codes[order]) == 0 for codes in others], axis=0)
+    steps = np.diff(numbers[order])[is_within]
+    return len(steps) >= FEWEST_WITH_HOLES and bool(np.mean(steps == 1) >= USUAL)
+
+
 def _are_regular(steps: Ints) -> bool:
     """Whether few numbers repeat, and at least half are the least step from the next."""
     rising = steps[steps > 0]
     return len(rising) >= USUAL * len(steps) and bool(np.mean(rising == rising.min()) >= 0.5)
 
 
-def serial_numbers(column: Column, codes: Ints, least_share: float = USUAL) -> Ints | None:
+def _serial_numbers(column: Column, codes: Ints, least_share: float = USUAL) -> Ints | None:
     """The last whole number in each of these cells that has one, or its time. None if too few have."""
     sample = column.values[:: len(column.values) // SAMPLE_LINES + 1]
     if column.lists is not None or 2 * sum(bool(_SERIAL.fullmatch(text)) for text in sample) <= len(sample):
         return None
-    if all(map(DATE.fullmatch, filter(None, sample))):
+    if all(map(_DATE.fullmatch, filter(None, sample))):
         with suppress(ValueError):
             times = np.array([*column.values, ""], dtype="datetime64")[codes]
             return (

@@ -53,9 +53,7 @@ class Table(Data):
     @cached_property
     def items(self) -> tuple[tuple[int, int], ...]:
         """The attribute index and value index of each item that rules can use."""
-        return tuple(
-            (at, value) for at, column in enumerate(self.attributes) for value in range(len(column.values))
-        )
+        return tuple(map(self.place, range(self.first_items[len(self.attributes)])))
 
     def cells(self, column: int) -> Ints:
         """The index of each distinct row's value in one of `columns`."""

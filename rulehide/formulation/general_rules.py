@@ -9,8 +9,8 @@ from rulehide.data.patterns import CodedPattern, Counts
 from rulehide.data.table import Table
 from rulehide.formulation.clauses import Clause
 from rulehide.formulation.family import Family, IsFree
-from rulehide.mining import mine_candidates
 from rulehide.mining.contents import Contents, Mined
+from rulehide.mining.general import mine_candidates
 from rulehide.mining.general_releases import ReleaseMiner
 from rulehide.mining.trie import RuleTrie
 from rulehide.problem.inequality import Inequality

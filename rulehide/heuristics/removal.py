@@ -79,8 +79,7 @@ class _Dropper:
     @cached_property
     def counters(self) -> Ints:
         """The rows of D that hold each value of the attributes."""
-        table = self.edit.table
-        return np.concatenate([table.tally(column, table.counts) for column in range(len(table.attributes))])
+        return self.edit.table.item_counts(self.edit.table.counts)
 
     @cached_property
     def at_risk(self) -> tuple[Ints, Words]:

@@ -30,9 +30,7 @@ class ConditionReader:
         )
 
     def column(self, name: object) -> str:
-        if self._items is None:
-            return self._table.sheet.column(name).name
-        names = Words(self._columns)
+        names = self._lexicon.names
         if (found := names.lookup(str(name).strip())) is None:
             raise InputError(f"there is no column {name!r} to group by. {names.advice(str(name))}")
         return found

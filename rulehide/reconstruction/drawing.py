@@ -9,7 +9,6 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.data.table import Table
 from rulehide.reconstruction.class_rule import ClassRule
-from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.editing import Editor, Held
 from rulehide.reconstruction.groups import Batch, Group, round_robin, spread, supporting_any
 
@@ -28,15 +27,16 @@ class Drawer:
     ) -> None:
         self._table, self._sensitive, self._method, self._deadline = table, sensitive, method, deadline
         self._rng = Random(seed) if method == "nlsa" else None
-        self._counters = ValueCounters(table)
+        self._counters = table.item_counts(table.counts)
+        """The value counters of Katsarou, Gkoulalas-Divanis and Verykios: their data structure L."""
         self._items = np.array(table.items).reshape(-1, 2)
-        held_in_table = self._counters.of_item > 0
+        held_in_table = self._counters > 0
         self._values = [
             np.flatnonzero(held_in_table & (self._items[:, 0] == at)) for at in range(len(table.attributes))
         ]
         self._accumulates = counters == "supporters"
         if self._accumulates:
-            self._counters.of_item[:] = 0
+            self._counters[:] = 0
         self._named = frozenset(item for rule in sensitive for item in rule.items)
         self._kinds, self._kind_of_pattern = self._kinds_of_sensitive_row()
         self._editors: dict[tuple[int, Held], Editor] = {}
@@ -49,8 +49,8 @@ class Drawer:
     def rows(self, group: Group, quota: int) -> Batch:
         table = self._table
         if self._accumulates:
-            supporters = group.distinct(table)
-            self._counters.add(supporters, table.counts[supporters])
+            is_supporter = np.bincount(group.distinct(table), minlength=len(table.counts))
+            self._counters += table.item_counts(table.counts * is_supporter)
         sources = self._pool(group, quota)
         distinct = table.distinct_of_row[sources]
         cells = table.distinct[distinct]
@@ -85,7 +85,7 @@ class Drawer:
         return places
 
     def _edit(self, group: Group, cells: Ints, kinds: Ints) -> None:
-        editor, counters = self._editor(group), self._counters.of_item
+        editor, counters = self._editor(group), self._counters
         dirty = np.flatnonzero(kinds != CLEAN)
         rows, items = [], []
         for row, kind in zip(dirty.tolist(), kinds[dirty].tolist(), strict=True):

@@ -8,7 +8,6 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.data.table import Table
 from rulehide.reconstruction.class_rule import ClassRule
-from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.groups import GENERATED, Batch, Group, round_robin, supporting_any
 from rulehide.reconstruction.tree import Path, Tree, TreeRule
 
@@ -22,8 +21,7 @@ class Generator:
     def __init__(self, table: Table, sensitive: Sequence[ClassRule], seed: int, deadline: Deadline) -> None:
         self._table, self._sensitive, self._deadline = table, sensitive, deadline
         self._rng = np.random.default_rng(seed)
-        counters = ValueCounters(table)
-        self._values = [np.flatnonzero(counters.of_attribute(at)) for at in range(len(table.attributes))]
+        self._values = [np.flatnonzero(table.tally(at, table.counts)) for at in range(len(table.attributes))]
         self._spares: dict[ClassRule, Ints] = {}
         self._paths: dict[ClassRule, list[Path]] = {}
 

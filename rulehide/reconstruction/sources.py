@@ -18,7 +18,7 @@ from rulehide.data.layouts.baskets import are_baskets
 from rulehide.data.patterns import Pattern
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
-from rulehide.mining import mine_general
+from rulehide.mining.general import mine_general
 from rulehide.problem.problem import Problem, RuleLike
 from rulehide.problem.sources import as_table
 from rulehide.reconstruction.class_rule import ClassRule

@@ -9,18 +9,11 @@ from rulehide.base.arrays import Floats, Ints
 from rulehide.data.bins import read_number
 from rulehide.data.data import Data
 from rulehide.data.layouts import kept_lines
-from rulehide.data.numbering import (
-    DATE,
-    FEWEST_IN_SEQUENCE,
-    FEWEST_WITH_HOLES,
-    SAMPLE_LINES,
-    USUAL,
-    is_consecutive,
-    serial_numbers,
-)
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE, USUAL, is_consecutive, numbers_transactions
 from rulehide.data.sheet import Column
 
 LEAST_CORRELATION = 0.5
+LINES_TO_ADD_UP = 40
 
 NUMBERING = "holds consecutive numbers, whose holes show what went"
 ROW_NAMES = "holds R's or pandas' row names"
@@ -40,7 +33,7 @@ def signs_of_rows(table: Data, columns: Sequence[Column]) -> dict[str, str]:
     signs = dict.fromkeys(_running_sums(sheet.columns, lines), RUNNING_SUM)
     for column in columns:
         if column.name in table.encoding.id_columns:
-            is_numbering = _numbers_transactions(column, table, firsts)
+            is_numbering = numbers_transactions(column, table, firsts)
         else:
             is_quantity = column.name in table.encoding.bins
             is_numbering = is_consecutive(column, lines, is_quantity)
@@ -66,27 +59,9 @@ def signs_of_items(table: Data, columns: Sequence[Column]) -> dict[str, str]:
     return {name: sign for name, sign in signs.items() if sign}
 
 
-def _numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:
-    """One of several id columns may count within the others, as each till does its own receipts."""
-    others = [
-        table.sheet.column(name).codes[firsts] for name in table.encoding.id_columns if name != column.name
-    ]
-    if is_consecutive(column, firsts) or not others:
-        return is_consecutive(column, firsts)
-    if (
-        DATE.fullmatch(column.values[0])
-        or (numbers := serial_numbers(column, column.codes[firsts], 1)) is None
-    ):
-        return False
-    order = np.lexsort((numbers, *others))
-    is_within = np.all([np.diff(codes[order]) == 0 for codes in others], axis=0)
-    steps = np.diff(numbers[order])[is_within]
-    return len(steps) >= FEWEST_WITH_HOLES and bool(np.mean(steps == 1) >= USUAL)
-
-
 def _running_sums(columns: Sequence[Column], lines: Ints) -> Iterator[str]:
     """The columns whose steps are another's values, from either end; or that are named so, and rise."""
-    top = lines[:SAMPLE_LINES]
+    top = lines[:LINES_TO_ADD_UP]
     if len(top) < FEWEST_IN_SEQUENCE:
         return
     numeric = (c for c in columns if c.lists is None and not np.isnan(_amount(c.cells(top[:1])[0] or "")))

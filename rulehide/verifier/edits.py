@@ -58,13 +58,8 @@ def without_items(table: Transactions, pairs: Ints) -> Transactions:
     distinct_of_row[places] = len(table.counts) + np.arange(len(places))
     return replace(
         table,
-        distinct=joined(table.distinct, edited),
+        distinct=table.distinct.then(edited),
         distinct_of_row=distinct_of_row,
         group_cells=tuple(np.append(cells, cells[parents]) for cells in table.group_cells),
         unsplit=None,
     )
-
-
-def joined(first: Lists, second: Lists) -> Lists:
-    starts = np.append(first.starts, second.starts[1:] + first.starts[-1])
-    return Lists(starts, np.append(first.members, second.members))

@@ -15,7 +15,6 @@ from rulehide.data.table import Table
 from rulehide.data.totals import blanked, lines_set_aside
 from rulehide.data.transactions import Transactions
 from rulehide.problem.sources import Dataset
-from rulehide.verifier.edits import joined
 
 
 def encode_release(table: Dataset, sheet: Sheet, may_lack: Collection[str] = ()) -> Dataset:
@@ -72,7 +71,7 @@ def match_rows(
         ids = release.encoding.id_columns
         new = {name for name in ids if name in renumbered and release.sheet.column(name).counts_from_one}
         columns = [_comparable_cells(table, release, name) for name in {*ids, *carried} - new]
-        baskets = joined(table.distinct, _in_items_of(table, release)).distinct()[0]
+        baskets = table.distinct.then(_in_items_of(table, release)).distinct()[0]
         columns.append(baskets[np.append(table.distinct_of_row, len(table.counts) + release.distinct_of_row)])
     keys = _keys(columns)
     original = keys[: table.rows]

@@ -10,7 +10,7 @@ import pytest
 import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.mining import general as miner
-from rulehide.mining import mine_candidates, mine_general
+from rulehide.mining.general import mine_candidates, mine_general
 from rulehide.verifier import Verifier
 from rulehide.verifier.recount import recount_of
 from tests.brute import Definitions

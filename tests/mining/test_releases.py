@@ -8,7 +8,7 @@ import pytest
 import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.mining import general_releases as releases
-from rulehide.mining import mine_general
+from rulehide.mining.general import mine_general
 from rulehide.mining.general_releases import ReleaseMiner
 from tests.conftest import ROOT
 from tests.problems import mixed_problem, random_problem

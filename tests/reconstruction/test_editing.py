@@ -6,7 +6,6 @@ import pytest
 from rulehide.base.deadline import Deadline
 from rulehide.data.data import Encoding
 from rulehide.problem.sources import as_table
-from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.editing import Editor
 from rulehide.reconstruction.run import reconstruct
 from tests.reconstruction.tables import frame, rows_of
@@ -52,11 +51,10 @@ def test_nlsa_picks_the_attribute_at_random_and_the_value_by_its_counter(paper_e
 
 def test_counters_skip_missing_cells_and_follow_added_rows():
     table = as_table(frame("00?p 00?p 011q 1?1q"), Encoding())
-    counters = ValueCounters(table)
-    assert counters.of_item.tolist() == [3, 1, 2, 1, 2]
-    counters.add(table.distinct_of_row[[0, 3]], np.array([2, 1]))
-    assert counters.of_item.tolist() == [5, 2, 4, 1, 3]
-    assert counters.of_attribute(1).tolist() == [4, 1]
+    assert table.item_counts(table.counts).tolist() == [3, 1, 2, 1, 2]
+    more = table.counts + np.bincount(table.distinct_of_row[[0, 0, 3]], minlength=len(table.counts))
+    assert table.item_counts(more).tolist() == [5, 2, 4, 1, 3]
+    assert table.tally(1, more).tolist() == [4, 1]
 
 
 def rebuilt(text, public, sensitive, **arguments):

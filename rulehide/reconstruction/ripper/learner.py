@@ -8,7 +8,6 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.data.table import Table
 from rulehide.reconstruction.class_rule import ClassRule
-from rulehide.reconstruction.counters import ValueCounters
 from rulehide.reconstruction.ripper.examples import Cells, Conditions, Examples
 from rulehide.reconstruction.ripper.growing import errors_saved, grow, precision, prune
 from rulehide.reconstruction.ripper.theory import Covering, Theory
@@ -24,7 +23,7 @@ def learn_ripper(
 ) -> list[ClassRule]:
     """Rules for each class of `class_order` but the last, from `counts` rows of each distinct row."""
     cells, rng = Cells(table), np.random.default_rng(seed)
-    possible_conditions = int(np.count_nonzero(ValueCounters(table).of_item))
+    possible_conditions = int(np.count_nonzero(table.item_counts(table.counts)))
     class_rows = np.bincount(table.labels, table.counts)[class_order]
     left = np.flatnonzero(counts)
     rules: list[ClassRule] = []
