@@ -195,6 +195,12 @@ class Data(ABC):
         """How many rows hold each item of `attributes`, among so many `copies` of each distinct row."""
         return np.concatenate([self.tally(column, copies) for column in range(len(self.attributes))])
 
+    def supports_in(self, lines: Ints, pairs: Ints) -> Ints:
+        """The support of each item in these lines of transactions, less these pairs of a row and an item."""
+        rows = np.flatnonzero(np.bincount(self.rows_of_lines(lines)))
+        copies = np.bincount(self.distinct_of_row[self.positions(rows)], minlength=len(self.counts))
+        return self.item_counts(copies) - np.bincount(pairs[:, 1], minlength=self.used_items)
+
     def supporting(self, pattern: CodedPattern) -> Bools:
         return self.matching((*pattern.body, *pattern.head))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -251,3 +252,13 @@ def text_column(name: str, series: pd.Series) -> Column:
     codes, distinct = series.factorize()
     values = np.asarray(distinct) if distinct.dtype.kind == "f" else distinct
     return Column.of(name, map(cell_text, values), codes, null="")
+
+
+def typed_like(values: np.ndarray, source: pd.Series) -> Any:
+    """In the source's dtype, if that still holds every value."""
+    import pandas as pd
+
+    series = pd.Series(values, source.index, dtype=object)
+    with suppress(TypeError, ValueError):
+        return series.astype("category" if source.dtype == "category" else source.dtype)
+    return series.infer_objects()

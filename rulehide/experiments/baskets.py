@@ -9,8 +9,9 @@ from typing import Any, cast
 import numpy as np
 
 from rulehide.data.data import Encoding
+from rulehide.data.layouts.baskets import list_column
 from rulehide.data.layouts.encoding import encode_transactions
-from rulehide.data.layouts.layout import ITEM, list_column
+from rulehide.data.layouts.layout import ITEM
 from rulehide.data.sheet import Sheet, free_name
 from rulehide.data.transactions import Transactions
 from rulehide.experiments.functions import Answer, Baskets

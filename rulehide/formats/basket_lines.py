@@ -14,7 +14,8 @@ from rulehide.base.arrays import Ints, Lists
 from rulehide.base.errors import InputError, nearest
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_of
-from rulehide.data.layouts.layout import ITEM, list_column
+from rulehide.data.layouts.baskets import list_column
+from rulehide.data.layouts.layout import ITEM
 from rulehide.data.layouts.list_cells import is_bracketed
 from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import MAX_CELLS, Column, Sheet, free_name

@@ -19,7 +19,7 @@ from rulehide.data.bins import binned
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
 from rulehide.data.layouts import NO_PAIRS, layout_of
-from rulehide.data.layouts.layout import Edit, Layout, released_supports
+from rulehide.data.layouts.layout import Edit, Layout
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import MISSING, Column, Sheet
 from rulehide.data.totals import blanked, lines_set_aside
@@ -233,10 +233,7 @@ class Release:
         sizes = table.holdings.sizes
         if len(self.pairs) and table.rows >= FEWEST_IN_SEQUENCE and np.ptp(sizes) == 0:
             yield f"Every transaction had {sizes[0]:,} items, so the shorter ones show where items went."
-        if (
-            self._layout.numbers_items(table.sheet)
-            and not released_supports(table, self.lines, self.pairs).all()
-        ):
+        if self._layout.numbers_items(table.sheet) and not table.supports_in(self.lines, self.pairs).all():
             yield "An item is gone from the release, and the gap in the items' numbers shows that."
 
 

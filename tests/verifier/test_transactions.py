@@ -12,7 +12,7 @@ import pytest
 from rulehide import InputError, InternalError, Limit, Problem, Stopped
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import TooManyRules
-from rulehide.data.layouts.layout import list_column
+from rulehide.data.layouts.baskets import list_column
 from rulehide.data.sheet import Sheet
 from rulehide.verifier import Verifier, rows
 from rulehide.verifier.exhaustive import enumeration_is_quick, exhaustive_search

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
@@ -10,27 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulehide.base.arrays import Bools, Ints
+from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.base.errors import InputError
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import listed
-from rulehide.data.layouts.layout import (
-    ITEM,
-    NAME,
-    Edit,
-    Layout,
-    Mentions,
-    baskets_column,
-    frame_column,
-    in_order,
-    is_basket,
-    item_columns,
-    list_column,
-    typed_like,
-    with_cells,
-)
+from rulehide.data.layouts.layout import ITEM, NAME, Edit, Layout, Mentions, item_columns, with_cells
 from rulehide.data.layouts.list_cells import ListCells
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
-from rulehide.data.sheet import MISSING, Column, Sheet, own_copy
+from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, text_column, typed_like
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,12 +31,16 @@ class BasketsLayout(Layout):
         dimensions = getattr(data, "ndim", 1)
         if hasattr(data, "iloc") and dimensions == 1:
             name = next(iter(listed(encoding.item_column)), ITEM)
-            return Sheet((frame_column(str(name).strip(), data),), NAME, given=own_copy(data))
+            return Sheet((_frame_column(str(name).strip(), data),), NAME, given=own_copy(data))
         is_matrix = dimensions == 2 and not hasattr(data, "iloc")
         if (are_baskets(data) or is_matrix) and not hasattr(data, "tocsr"):
             baskets = own_copy(list(data))
-            return Sheet((baskets_column(ITEM, baskets),), NAME, given=baskets)
+            return Sheet((_baskets_column(ITEM, baskets),), NAME, given=baskets)
         return super().sheet_of(data, encoding)
+
+    def sheet_of_frame(self, frame: pd.DataFrame, encoding: Encoding) -> Sheet:
+        columns = (_frame_column(str(name).strip(), series) for name, series in frame.items())
+        return Sheet(tuple(columns), NAME, given=own_copy(frame))
 
     def mentions(self, column: Column, encoding: Encoding, sheet: Sheet) -> Mentions:
         if _holds_list_texts(column, encoding, sheet):
@@ -116,7 +107,7 @@ class BasketsLayout(Layout):
         baskets = list(baskets)
         for _, found, gone in self.removed_mentions(table, pairs):
             for line, places in _places_by_line(found, gone).items():
-                kept = [item for at, item in enumerate(in_order(baskets[line])) if at not in places]
+                kept = [item for at, item in enumerate(_in_order(baskets[line])) if at not in places]
                 kind = type(baskets[line])
                 if kind is np.ndarray:
                     baskets[line] = np.array(kept, dtype=baskets[line].dtype)
@@ -150,7 +141,48 @@ def are_baskets(data: Any) -> bool:
     """Whether it is a sequence of collections, and no table."""
     if hasattr(data, "columns") or isinstance(data, Mapping | str | bytes) or getattr(data, "ndim", 1) != 1:
         return False
-    return isinstance(data, Iterable) and (not isinstance(data, Collection) or any(map(is_basket, data)))
+    return isinstance(data, Iterable) and (not isinstance(data, Collection) or any(map(_is_basket, data)))
+
+
+def list_column(name: str, baskets: Iterable[Iterable[object]]) -> Column:
+    index: dict[str, int] = {}
+    members: list[int] = []
+    starts = [0]
+    for basket in baskets:
+        members += [index.setdefault(i if type(i) is str else cell_text(i), len(index)) for i in basket]
+        starts.append(len(members))
+    return Column.of_lists(name, index, Lists(np.array(starts), np.array(members, dtype=np.int32)))
+
+
+def _is_basket(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | Set | range | np.ndarray)
+
+
+def _frame_column(name: str, series: pd.Series) -> Column:
+    if (
+        series.dtype.kind == "O"
+        and str(series.dtype) not in ("str", "string")
+        and any(map(_is_basket, series))
+    ):
+        return _baskets_column(name, series.tolist())
+    return text_column(name, series)
+
+
+def _baskets_column(name: str, baskets: list[Any]) -> Column:
+    for at, basket in enumerate(baskets):
+        if not _is_basket(basket) and cell_text(basket):
+            raise InputError(f"Transaction {at + 1:,} must be a list or set of items, not {basket!r:.60}.")
+    column = list_column(name, map(_in_order, baskets))
+    if set(column.values) <= {"True", "False"} and column.values:
+        raise InputError('Baskets hold items, not True and False. Give a DataFrame, with layout="flags".')
+    return column
+
+
+def _in_order(basket: Any) -> Any:
+    """A basket's items. A set is sorted, since it has another order in each run."""
+    if isinstance(basket, Set):
+        return sorted(basket, key=cell_text)
+    return basket if _is_basket(basket) else ()
 
 
 def _holds_list_texts(column: Column, encoding: Encoding, sheet: Sheet) -> bool:

@@ -22,8 +22,6 @@ from rulehide.data.layouts.layout import (
     Mentions,
     item_columns,
     item_name,
-    released_supports,
-    typed_like,
     with_cells,
 )
 from rulehide.data.numbering import is_consecutive
@@ -35,6 +33,7 @@ from rulehide.data.sheet import (
     own_copy,
     require_distinct_names,
     text_column,
+    typed_like,
 )
 
 if TYPE_CHECKING:
@@ -121,11 +120,8 @@ class FlagsLayout(Layout):
                 stays = (place[held] >= 0) & ~np.isin(held, gone)
                 arrays[at] = sparse_array(cells.sp_values[stays], place[held[stays]], len(lines), cells.dtype)
             else:
-                arrays[at] = (
-                    (_cleared(series, name, gone, table) if len(gone) else series)
-                    .iloc[lines]
-                    .reset_index(drop=True)
-                )
+                edited = _cleared(series, name, gone, table) if len(gone) else series
+                arrays[at] = edited.iloc[lines].reset_index(drop=True)
         return pd.DataFrame(arrays).set_axis(frame.index[lines]).set_axis(frame.columns[wanted], axis=1)
 
     def with_file_columns(self, sheet: Sheet) -> Sheet:
@@ -133,7 +129,7 @@ class FlagsLayout(Layout):
         return sheet if sheet.given is None else Sheet.from_frame(sheet.given)
 
     def absent_items(self, table: Data, lines: Ints, pairs: Ints) -> list[str]:
-        sheet, supports = table.sheet, released_supports(table, lines, pairs)
+        sheet, supports = table.sheet, table.supports_in(lines, pairs)
         if not sheet.origin.has_header or not supports.any():
             return []
         if sheet.given is None:

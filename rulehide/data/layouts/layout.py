@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rulehide.base.arrays import Bools, Ints, Lists
+from rulehide.base.arrays import Bools, Ints
 from rulehide.base.errors import InputError
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, text_column
+from rulehide.data.sheet import MISSING, Column, Sheet
 from rulehide.data.transactions import Transactions
 
 if TYPE_CHECKING:
@@ -64,8 +63,7 @@ class Layout:
         return self.sheet_of_frame(data, encoding)
 
     def sheet_of_frame(self, frame: pd.DataFrame, encoding: Encoding) -> Sheet:
-        columns = (frame_column(str(name).strip(), series) for name, series in frame.items())
-        return Sheet(tuple(columns), NAME, given=own_copy(frame))
+        return Sheet.from_frame(frame)
 
     def check_roles(self, sheet: Sheet, encoding: Encoding) -> None:
         """Refuses id and item columns that the layout cannot have."""
@@ -151,9 +149,6 @@ class TableLayout(Layout):
 
     is_table = True
 
-    def sheet_of_frame(self, frame: pd.DataFrame, encoding: Encoding) -> Sheet:
-        return Sheet.from_frame(frame)
-
 
 def item_columns(sheet: Sheet, encoding: Encoding) -> list[Column]:
     carried = {*encoding.ignore, *encoding.drop}
@@ -167,16 +162,6 @@ def item_numbers(found: Mentions, numbers: dict[str, int]) -> Ints:
 def item_name(text: str) -> str:
     """One empty cell makes pandas write a column's 7 as 7.0."""
     return text[:-2] if text.endswith(".0") and _WHOLE.fullmatch(text) else text
-
-
-def list_column(name: str, baskets: Iterable[Iterable[object]]) -> Column:
-    index: dict[str, int] = {}
-    members: list[int] = []
-    starts = [0]
-    for basket in baskets:
-        members += [index.setdefault(i if type(i) is str else cell_text(i), len(index)) for i in basket]
-        starts.append(len(members))
-    return Column.of_lists(name, index, Lists(np.array(starts), np.array(members, dtype=np.int32)))
 
 
 def pair_keys(table: Data, rows: Ints, items: Ints) -> Ints:
@@ -193,57 +178,9 @@ def id_keys(sheet: Sheet, encoding: Encoding) -> tuple[Ints, Ints]:
     return firsts, keys
 
 
-def released_supports(table: Data, lines: Ints, pairs: Ints) -> Ints:
-    """The support of each item in these lines of transactions, less these items."""
-    rows = np.flatnonzero(np.bincount(table.rows_of_lines(lines)))
-    copies = np.bincount(table.distinct_of_row[table.positions(rows)], minlength=len(table.counts))
-    return table.tally(0, copies) - np.bincount(pairs[:, 1], minlength=table.used_items)
-
-
 def with_cells(column: Column, lines: Ints, texts: Iterable[str]) -> Edit:
     codes = column.codes.copy()
     codes[lines] = len(column.values) + np.arange(len(lines))
     new = (text or (column.null or "") for text in texts)
     edited = Column.of(column.name, [*column.values, *new], codes, column.null)
     return Edit(replace(edited, literal=column.literal), lines)
-
-
-def is_basket(cell: Any) -> bool:
-    return isinstance(cell, list | tuple | Set | range | np.ndarray)
-
-
-def frame_column(name: str, series: pd.Series) -> Column:
-    if (
-        series.dtype.kind == "O"
-        and str(series.dtype) not in ("str", "string")
-        and any(map(is_basket, series))
-    ):
-        return baskets_column(name, series.tolist())
-    return text_column(name, series)
-
-
-def baskets_column(name: str, baskets: list[Any]) -> Column:
-    for at, basket in enumerate(baskets):
-        if not is_basket(basket) and cell_text(basket):
-            raise InputError(f"Transaction {at + 1:,} must be a list or set of items, not {basket!r:.60}.")
-    column = list_column(name, map(in_order, baskets))
-    if set(column.values) <= {"True", "False"} and column.values:
-        raise InputError('Baskets hold items, not True and False. Give a DataFrame, with layout="flags".')
-    return column
-
-
-def typed_like(values: np.ndarray, source: pd.Series) -> Any:
-    """In the source's dtype, if that still holds every value."""
-    import pandas as pd
-
-    series = pd.Series(values, source.index, dtype=object)
-    with suppress(TypeError, ValueError):
-        return series.astype("category" if source.dtype == "category" else source.dtype)
-    return series.infer_objects()
-
-
-def in_order(basket: Any) -> Any:
-    """A basket's items. A set is sorted, since it has another order in each run."""
-    if isinstance(basket, Set):
-        return sorted(basket, key=cell_text)
-    return basket if is_basket(basket) else ()

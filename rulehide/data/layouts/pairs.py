@@ -1,8 +1,6 @@
 """Pairs: a line for each item of a transaction, with the transaction's id."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -10,17 +8,19 @@ from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
+from rulehide.data.layouts.baskets import BasketsLayout
 from rulehide.data.layouts.layout import Layout, id_keys
 from rulehide.data.sheet import Sheet
-
-if TYPE_CHECKING:
-    pass
 
 
 class PairsLayout(Layout):
     """An item is removed with its whole line, so no cell changes."""
 
     has_line_per_item = True
+
+    def sheet_of_frame(self, frame: Any, encoding: Encoding) -> Sheet:
+        """A column of lists is read as one, so that `check_roles` can refuse it as the items."""
+        return BasketsLayout().sheet_of_frame(frame, encoding)
 
     def check_roles(self, sheet: Sheet, encoding: Encoding) -> None:
         ids, item = encoding.id_columns, encoding.item_column
