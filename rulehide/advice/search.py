@@ -144,9 +144,8 @@ class _Search:
             return
         self._work_limit, demands, aims = WORK_LIMITS[-1], self._best_demands.copy(), self.best.passes
         for _ in range(ROUNDS):
-            if not (found := self._solve(demands)):
-                return
-            if not (wrong := _failed(aims, found)):
+            found = self._solve(demands)
+            if not found or not (wrong := _failed(aims, found)):
                 return
             for name in wrong:
                 demands.mend(name, found)
@@ -197,21 +196,12 @@ class _Search:
         if is_better and _emptied(evaluation) <= _emptied(self._first):
             options: dict[str, Any] = {} if self._options.solver == "auto" else {"solver": "auto"}
             options["work_limit"] = self._work_limit
-            words = (
-                word
-                for name, value in options.items()
-                for word in (f"--{name.replace('_', '-')}", str(value))
-            )
-            flags, self._best_demands = (*demands.flags, *words), demands.copy()
-            self.best = Advice(
-                flags,
-                evaluation.cost,
-                len(evaluation.removal),
-                passes,
-                is_optimal,
-                demands.arguments,
-                options,
-            )
+            flags = list(demands.flags)
+            for name, value in options.items():
+                flags += [f"--{name.replace('_', '-')}", str(value)]
+            figures = evaluation.cost, len(evaluation.removal), passes, is_optimal
+            self.best = Advice(tuple(flags), *figures, demands.arguments, options)
+            self._best_demands = demands.copy()
 
     def _report(self, _: Progress) -> None:
         """The figures shown stay those of the answer, which an attempt does not replace."""
