@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,10 @@ class Lists(NamedTuple):
 
     def at(self, place: int) -> Ints:
         return self.members[self.starts[place] : self.starts[place + 1]]
+
+    def tolist(self) -> list[list[int]]:
+        members = self.members.tolist()
+        return [members[start:end] for start, end in pairwise(self.starts.tolist())]
 
     def take(self, places: Ints) -> Lists:
         sizes = self.starts[places + 1] - self.starts[places]

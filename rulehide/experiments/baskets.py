@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, cast
 
@@ -36,9 +36,8 @@ def simplified(problem: Problem, answer: Baskets | Sheet) -> Answer:
         gone = match_rows(table, release, np.isin(table.row_numbers, problem.keep_rows))[0]
         if table.rows - gone.sum() == release.rows:
             return cast(list[int], table.row_numbers[gone].tolist())
-    starts, members = release.distinct.take(release.distinct_of_row)
-    names = [release.item_names[item] for item in members.tolist()]
-    return Baskets(names[start:end] for start, end in pairwise(starts.tolist()))
+    distinct = [[release.item_names[item] for item in items] for items in release.distinct.tolist()]
+    return Baskets(distinct[at] for at in release.distinct_of_row.tolist())
 
 
 def sheet_of(problem: Problem, baskets: Baskets) -> Sheet:

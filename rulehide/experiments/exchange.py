@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +30,7 @@ Writer = Callable[[Problem, Path], object]
 
 
 def _fimi_lines(table: Data) -> list[Line]:
-    numbers = (table.holdings.members + 1).tolist()
-    distinct = [tuple(numbers[start:end]) for start, end in pairwise(table.holdings.starts.tolist())]
+    distinct = [tuple(item + 1 for item in items) for items in table.holdings.tolist()]
     return [distinct[at] for at in table.distinct_of_row.tolist()]
 
 

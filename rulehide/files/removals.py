@@ -10,6 +10,7 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError
+from rulehide.data.encoding import listed
 from rulehide.data.sheet import cell_text
 from rulehide.data.transactions import Transactions
 from rulehide.formats.text import read_text
@@ -35,7 +36,7 @@ def read_removal(path: PathLike, problem: Problem | None = None) -> Any:
     try:
         # A JSON list of row numbers is also a line of them.
         is_json = text.lstrip().startswith("{" if remove == "rows" else ("{", "["))
-        removal = _stored(text, remove) if is_json else _listed(text, remove)
+        removal = _stored(text, remove) if is_json else _typed(text, remove)
         return removed_pairs(problem, removal) if problem and remove == "items" else removal
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -50,8 +51,7 @@ def removed_pairs(problem: Problem, given: Any) -> Ints:
         return given.astype(np.int64)
     rows, spellings = [], []
     for row, items in _entries(given):
-        several = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-        for item in several:
+        for item in listed(items):
             rows.append(row)
             spellings.append(cell_text(item))
     distinct = list(dict.fromkeys(spellings))
@@ -88,7 +88,7 @@ def _stored(text: str, remove: str) -> Any:
     return rows if remove == "rows" else items
 
 
-def _listed(text: str, remove: str) -> Iterable[Any]:
+def _typed(text: str, remove: str) -> Iterable[Any]:
     numbered = enumerate((_R_PLACE.sub("", line) for line in text.splitlines()), start=1)
     lines = {number: line for number, line in numbered if re.search(r"\w", _COMMENT.sub("", line))}
     if remove == "items":

@@ -2,7 +2,6 @@
 
 import json
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -71,8 +70,7 @@ def _contents(table: Dataset) -> dict[str, object]:
             "classes": table.labels[table.distinct_of_row].tolist(),
         }
     else:
-        members = table.holdings.members.tolist()
-        distinct = [members[start:end] for start, end in pairwise(table.holdings.starts.tolist())]
+        distinct = table.holdings.tolist()
         names = {"items": table.item_names}
     # Equal rows share one list, so memory grows with the distinct rows.
     return {**names, "rows": list(map(distinct.__getitem__, table.distinct_of_row.tolist()))}

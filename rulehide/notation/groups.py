@@ -50,7 +50,7 @@ class ConditionReader:
             pairs = {item: (self._items.name, item) for item in self._items.values}
             for name in (name for name in self._columns[1:] if name.casefold() in str(given).casefold()):
                 pairs |= {f"{name}={value}": (name, value) for value in values_of(self._table, name)}
-            return self.exact(key, map(pairs.__getitem__, resolve_items(given, tuple(pairs))))
+            return self.exact(key, map(pairs.__getitem__, resolve_items(given, items.Items(tuple(pairs)))))
         if isinstance(given, str):
             with naming(key, given):
                 if "=" not in given:  # A column's bare name may have been meant for `each`.

@@ -1,8 +1,8 @@
 """Resolves itemsets and association rules against the data's own items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import AssociationRule, Itemset, Pattern, Rule
@@ -19,32 +19,25 @@ _NOT_A_RULE = (
     "--min-confidence. Write a rule as {a, b} => {c}."
 )
 
-_latest = Items(())
 
-
-def resolve_pattern(
-    given: Any, item_names: Sequence[str], family: Literal["itemsets", "rules"]
-) -> Itemset | AssociationRule:
-    """The pattern that `given` names, with its items in the order of `item_names`.
-
-    Pass the same tuple of names each time, and they are indexed only once.
-    """
+def resolve_pattern(given: Any, items: Items, family: str) -> Itemset | AssociationRule:
+    """The pattern that `given` names, with its items in the data's order."""
     pattern = one_pattern(given)
     if family == "itemsets":
         with naming("Itemset", pattern):
-            return Itemset(*_sides(pattern, _indexed(item_names), 1, _NOT_AN_ITEMSET))
+            return Itemset(*_sides(pattern, items, 1, _NOT_AN_ITEMSET))
     with naming("Rule", pattern):
-        antecedent, consequent = _sides(pattern, _indexed(item_names), 2, _NOT_A_RULE)
+        antecedent, consequent = _sides(pattern, items, 2, _NOT_A_RULE)
         if shared := [item for item in antecedent if item in consequent]:
             raise InputError(f"{shared[0]!r} is on both sides, and the sides of a rule must share no item.")
         return AssociationRule(antecedent, consequent)
 
 
-def resolve_items(given: Any, item_names: Sequence[str]) -> tuple[str, ...]:
-    """The items in `beer & nappies`, `{beer, nappies}` or a collection, in the order of `item_names`."""
+def resolve_items(given: Any, items: Items) -> tuple[str, ...]:
+    """The items in `beer & nappies`, `{beer, nappies}` or a collection, in the data's order."""
     pattern = one_pattern(given)
     with naming("Items", pattern):
-        return _sides(pattern, _indexed(item_names), 1, "it is a rule. Write items as: a & b")[0]
+        return _sides(pattern, items, 1, "it is a rule. Write items as: a & b")[0]
 
 
 @contextmanager
@@ -77,14 +70,3 @@ def sides_of(pattern: object, lexicon: Lexicon[Item], wanted: int, wrong_kind: s
 def _sides(pattern: object, items: Items, wanted: int, wrong_kind: str) -> Sides[str]:
     sides = sides_of(pattern, items, wanted, wrong_kind)
     return tuple(tuple(sorted(set(side), key=items.places.__getitem__)) for side in sides)
-
-
-def _indexed(item_names: Sequence[str]) -> Items:
-    """Only the latest index is kept. Hashing the names for a cache would take a pass over them all."""
-    global _latest
-    items, names = _latest, tuple(item_names)
-    if items.names is not names:
-        if items.names != names:
-            items = _latest = Items(names)
-        items.names = names
-    return items

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import cached_property
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -24,8 +24,10 @@ from rulehide.data.layouts import kept_lines
 from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
 from rulehide.data.table import Table
+from rulehide.data.transactions import Transactions
 from rulehide.notation.arguments import listed_rules, one_pattern
 from rulehide.notation.groups import ConditionReader
+from rulehide.notation.items import Items
 from rulehide.notation.pattern_text import resolve_pattern
 from rulehide.notation.rule_text import resolve_rule
 from rulehide.problem.fingerprint import fingerprint
@@ -351,8 +353,11 @@ class Problem:
         table = self.table
         if isinstance(table, Table):
             return tuple(dict.fromkeys(resolve_rule(rule, table) for rule in rules))
-        family: Any = self.patterns
-        return tuple(dict.fromkeys(resolve_pattern(rule, table.item_names, family) for rule in rules))
+        return tuple(dict.fromkeys(resolve_pattern(rule, self._items, self.patterns) for rule in rules))
+
+    @cached_property
+    def _items(self) -> Items:
+        return Items(cast(Transactions, self.table).item_names)
 
     def _similar(self) -> Iterable[Pattern]:
         """What `hide_similar` adds. It takes the miner, so the verifier finds these again with its own."""

@@ -62,11 +62,8 @@ class Summary:
             return self.result.exact_bound
         if self.evaluation and self.evaluation.optimality != "unchecked":
             return self.evaluation.exact_cost
-        return (
-            self.evaluation.certified_bound.bound
-            if self.evaluation and self.evaluation.certified_bound
-            else None
-        )
+        certified = self.evaluation.certified_bound if self.evaluation else None
+        return certified.bound if certified else None
 
     @property
     def beside_cost(self) -> str | None:

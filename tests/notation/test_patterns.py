@@ -13,6 +13,7 @@ from rulehide.base.errors import InputError
 from rulehide.data.patterns import AssociationRule, Itemset, Rule
 from rulehide.files.rule_files import read_rule_texts
 from rulehide.notation.arguments import listed_rules
+from rulehide.notation.items import Items
 from rulehide.notation.pattern_text import resolve_items, resolve_pattern
 from rulehide.notation.rule_text import predicted_column, resolve_rule
 from tests.conftest import ROOT
@@ -32,7 +33,7 @@ def family_of(pattern):
 
 
 def resolved(given, names, family):
-    return [resolve_pattern(pattern, names, family) for pattern in listed_rules(given)]
+    return [resolve_pattern(pattern, Items(names), family) for pattern in listed_rules(given)]
 
 
 def sensitive(given, frame=BASE):
@@ -317,7 +318,7 @@ NAMES = (*SHOP, *NUMBERS, "4103", "nuts, salted", "Tea", "tea", "green", "a=1", 
     ],
 )
 def test_shapes(given, text):
-    assert resolve_pattern(given, NAMES, family_of(text)).text == text
+    assert resolve_pattern(given, Items(NAMES), family_of(text)).text == text
 
 
 @pytest.mark.parametrize(
@@ -346,7 +347,7 @@ def test_shapes(given, text):
 )
 def test_errors_name_the_cause(given, family, message):
     with pytest.raises(InputError, match=message):
-        resolve_pattern(given, NAMES, family)
+        resolve_pattern(given, Items(NAMES), family)
 
 
 def test_one_set_of_items_is_told_from_several_patterns():
@@ -361,12 +362,12 @@ def test_one_set_of_items_is_told_from_several_patterns():
 
 def test_items_of_a_limit():
     for given in ("milk & butter", "{butter, milk}", ["milk", "butter"]):
-        assert resolve_items(given, SHOP) == ("butter", "milk")
+        assert resolve_items(given, Items(SHOP)) == ("butter", "milk")
 
 
 def read_back(text, names, family):
     with contextlib.suppress(InputError):  # another reading may have an item on both sides
-        return resolve_pattern(text, names, family)
+        return resolve_pattern(text, Items(names), family)
 
 
 def test_a_patterns_text_reads_back_or_the_error_gives_a_form_that_does():
@@ -379,9 +380,9 @@ def test_a_patterns_text_reads_back_or_the_error_gives_a_form_that_does():
         chosen = tuple(sorted(rng.sample(names, min(len(names), rng.randint(2, 4))), key=names.index))
         pattern = rng.choice([Itemset(chosen), AssociationRule(chosen[:-1], chosen[-1:])])
         family = "itemsets" if isinstance(pattern, Itemset) else "rules"
-        assert resolve_pattern(pattern, names, family) == pattern
+        assert resolve_pattern(pattern, Items(names), family) == pattern
         try:
-            assert resolve_pattern(pattern.text, names, family) == pattern
+            assert resolve_pattern(pattern.text, Items(names), family) == pattern
         except InputError as error:
             refused += 1
             forms = str(error).partition("Use quotes: ")[2].split(", or ")

@@ -73,10 +73,8 @@ def run(args: Namespace, deadline: Deadline) -> int:
 
 
 def _require_one_subject(args: Namespace) -> None:
-    if (
-        sum(subject is not None for subject in (args.stored, args.removed, args.released, args.claim_cost))
-        != 1
-    ):
+    subjects = (args.stored, args.removed, args.released, args.claim_cost)
+    if sum(subject is not None for subject in subjects) != 1:
         raise InputError(
             "Give exactly one of SOLUTION.json, --removed FILE, --released FILE and --claim-cost N."
         )
