@@ -27,3 +27,12 @@ def test_ci_runs_the_readmes_test_command():
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_files_and_names_in_the_design_exist():
+    text = (ROOT / "docs/design.md").read_text()
+    places = re.findall(r"(?:`(\w+)` in )?`([\w/]+\.py)`", text)
+    assert len(places) > 40
+    for name, file in places:
+        source = (ROOT / file if file.startswith("tests/") else ROOT / "rulehide" / file).read_text()
+        assert re.search(rf"^\s*(def |class )?{name}\b", source, re.MULTILINE), (name, file)

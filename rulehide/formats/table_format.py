@@ -14,7 +14,7 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
-from rulehide.data.layouts.layout import Edit
+from rulehide.data.layouts.layout import Edited
 from rulehide.data.origin import Origin, ReadOptions
 from rulehide.data.sheet import MAX_CELLS, Column, Sheet, require_size
 from rulehide.formats.text import Text, decode
@@ -119,7 +119,7 @@ class Output:
     path: Path
     encoding: Encoding
     deadline: Deadline
-    edits: Mapping[str, Edit] = field(default_factory=dict)
+    edits: Mapping[str, Edited] = field(default_factory=dict)
     """The columns that lost items."""
     has_own_rows: bool = False
     """Whether the rows were made anew, and so are not lines of `like`."""

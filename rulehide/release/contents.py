@@ -19,7 +19,7 @@ from rulehide.data.bins import binned
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
 from rulehide.data.layouts import NO_PAIRS, layout_of
-from rulehide.data.layouts.layout import Edit, Layout
+from rulehide.data.layouts.layout import Edited, Layout
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import MISSING, Column, Sheet
 from rulehide.data.totals import blanked, lines_set_aside
@@ -123,7 +123,7 @@ class Release:
         return self.table if sheet is self.table.sheet else replace(self.table, sheet=sheet)
 
     @cached_property
-    def edits(self) -> dict[str, Edit]:
+    def edits(self) -> dict[str, Edited]:
         return self._layout.edits(self.source, self.pairs)
 
     @cached_property

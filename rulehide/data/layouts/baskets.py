@@ -14,7 +14,7 @@ from rulehide.base.arrays import Bools, Ints, Lists
 from rulehide.base.errors import InputError
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import listed
-from rulehide.data.layouts.layout import ITEM, NAME, Edit, Layout, Mentions, item_columns, with_cells
+from rulehide.data.layouts.layout import ITEM, NAME, Edited, Layout, Mentions, item_columns, with_cells
 from rulehide.data.layouts.list_cells import ListCells
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, text_column, typed_like
@@ -58,7 +58,7 @@ class BasketsLayout(Layout):
         if len(leading) == table.rows and (np.bincount(found.codes)[leading] == 1).all():
             yield "Each line's first item is in no other. If it is the line's id, use --no-header --id A1."
 
-    def edits(self, table: Data, pairs: Ints) -> dict[str, Edit]:
+    def edits(self, table: Data, pairs: Ints) -> dict[str, Edited]:
         if not len(pairs):
             return {}
         cells = list(self.removed_mentions(table, pairs))
@@ -66,7 +66,7 @@ class BasketsLayout(Layout):
         lines = np.unique(found.lines[gone])
         if column.lists is not None:
             edited = Column.of_lists(column.name, column.values, column.lists.only(~gone))
-            return {column.name: Edit(edited, lines)}
+            return {column.name: Edited(edited, lines)}
         if _holds_list_texts(column, table.encoding, table.sheet):
             places = _places_by_line(found, gone).values()
             texts = map(ListCells(column.values).without, column.cells(lines), places)
@@ -93,7 +93,7 @@ class BasketsLayout(Layout):
     def unnamed_columns(self, table: Data) -> tuple[str, ...]:
         return ()
 
-    def unfilled_columns(self, table: Data, lines: Ints, edits: Mapping[str, Edit]) -> list[str]:
+    def unfilled_columns(self, table: Data, lines: Ints, edits: Mapping[str, Edited]) -> list[str]:
         """The columns past the longest released basket."""
         padding = []
         for column in reversed(item_columns(table.sheet, table.encoding)[1:]):

@@ -17,7 +17,7 @@ from rulehide.data.encoding import listed, markers_of
 from rulehide.data.layouts.layout import (
     ITEM,
     NAME,
-    Edit,
+    Edited,
     Layout,
     Mentions,
     item_columns,
@@ -88,12 +88,12 @@ class FlagsLayout(Layout):
         for column in filter(is_consecutive, item_columns(table.sheet, table.encoding)):
             yield f"Column {column.name!r} numbers the rows, but counts as an item. Name it with --id."
 
-    def edits(self, table: Data, pairs: Ints) -> dict[str, Edit]:
+    def edits(self, table: Data, pairs: Ints) -> dict[str, Edited]:
         made = {}
         for column, found, gone in self.removed_mentions(table, pairs):
             lines = np.unique(found.lines[gone])
             if column.lists is not None:
-                made[column.name] = Edit(
+                made[column.name] = Edited(
                     Column.of_lists(column.name, column.values, column.lists.only(~gone)), lines
                 )
             elif len(lines):

@@ -35,7 +35,7 @@ class Mentions(NamedTuple):
     codes: Ints
 
 
-class Edit(NamedTuple):
+class Edited(NamedTuple):
     column: Column
     """As it is released."""
     lines: Ints
@@ -113,7 +113,7 @@ class Layout:
             gone[gone.copy()] = keys[np.searchsorted(keys, own) % len(keys)] == own
             yield column, found, gone
 
-    def edits(self, table: Data, pairs: Ints) -> dict[str, Edit]:
+    def edits(self, table: Data, pairs: Ints) -> dict[str, Edited]:
         """The columns whose cells change when items go."""
         return {}
 
@@ -130,7 +130,7 @@ class Layout:
         unnamed = table.sheet.origin.unnamed - {table.encoding.class_column}
         return tuple(name for name in table.sheet.names if name in unnamed)
 
-    def unfilled_columns(self, table: Data, lines: Ints, edits: Mapping[str, Edit]) -> list[str]:
+    def unfilled_columns(self, table: Data, lines: Ints, edits: Mapping[str, Edited]) -> list[str]:
         """The columns that no released line fills, and that a removed one may have needed."""
         columns = map(table.sheet.column, self.unnamed_columns(table))
         return [column.name for column in columns if not any(column.take(lines).values)]
@@ -178,9 +178,9 @@ def id_keys(sheet: Sheet, encoding: Encoding) -> tuple[Ints, Ints]:
     return firsts, keys
 
 
-def with_cells(column: Column, lines: Ints, texts: Iterable[str]) -> Edit:
+def with_cells(column: Column, lines: Ints, texts: Iterable[str]) -> Edited:
     codes = column.codes.copy()
     codes[lines] = len(column.values) + np.arange(len(lines))
     new = (text or (column.null or "") for text in texts)
     edited = Column.of(column.name, [*column.values, *new], codes, column.null)
-    return Edit(replace(edited, literal=column.literal), lines)
+    return Edited(replace(edited, literal=column.literal), lines)
