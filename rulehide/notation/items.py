@@ -21,7 +21,8 @@ _VALUE_END = re.compile(
 )
 _BEFORE_SIGN = re.compile(r"(?<!\s)(?=\s*=|_)")
 # pandas' get_dummies joins a column and its value with _. An empty value ends before the space after =.
-_SIGNS = [re.compile(sign) for sign in (r"\s*=\s*", r"\s*==\s*", r"\s*=", r"\s*==", "_")]
+# A sign with a space before it is taken whole, or `flag ==> b=c` would hold an empty value and an arrow =>.
+_SIGNS = [re.compile(sign) for sign in (r"=\s*", "=", r"\s*==?+\s*", r"\s*==?+(?!\s+-?\d)", "_")]
 _OPENING, _CLOSING = re.compile(r"\(\s*"), re.compile(r"\s*\)")
 
 Condition = tuple[str, str]

@@ -113,6 +113,16 @@ def test_a_flag_that_is_given_a_value_is_never_read_as_set(rest):
         resolve_rule(f"a=x -> member{rest}", table)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["tea ==> buy=yes", "tea => buy=yes", "4. tea 3 ==> buy=yes 3 conf:(1)", "tea == 1 ==> buy == yes"],
+)
+def test_an_empty_value_is_read_only_where_one_is_written(text):
+    table = table_of(["tea", "buy"], ["1", "yes"], ["", "no"], missing="value")
+    assert resolve_rule(text, table).conditions == (("tea", "1"),)
+    assert resolve_rule("tea= => buy=no", table).conditions == (("tea", ""),)
+
+
 def test_a_condition_of_a_group_is_never_passed_over_as_a_statistic():
     reader = ConditionReader(table_of(["a", "id", "c"], ["x", "3", "y"]))
     assert reader.read("where", "(a = x) (id = 3)") == (("a", "x"), ("id", "3"))
