@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,11 @@ def read_removal(path: PathLike, problem: Problem | None = None) -> Any:
     With no problem, the file lists rows.
     """
     text, remove = read_text(path), problem.remove if problem else "rows"
+    known = problem.table.item_numbers if problem and isinstance(problem.table, Transactions) else {}
     try:
         # A JSON list of row numbers is also a line of them.
         is_json = text.lstrip().startswith("{" if remove == "rows" else ("{", "["))
-        removal = _stored(text, remove) if is_json else _typed(text, remove)
+        removal = _stored(text, remove) if is_json else _typed(text, remove, known)
         return removed_pairs(problem, removal) if problem and remove == "items" else removal
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -88,11 +89,11 @@ def _stored(text: str, remove: str) -> Any:
     return rows if remove == "rows" else items
 
 
-def _typed(text: str, remove: str) -> Iterable[Any]:
+def _typed(text: str, remove: str, known: Container[str]) -> Iterable[Any]:
     numbered = enumerate((_R_PLACE.sub("", line) for line in text.splitlines()), start=1)
     lines = {number: line for number, line in numbered if re.search(r"\w", _COMMENT.sub("", line))}
     if remove == "items":
-        return _items_of_rows(lines)  # An item's name may hold #, so nothing is cut from a line.
+        return _items_of_rows(lines, known)  # An item's name may hold #, so nothing is cut from a line.
     words = _row_words({number: _COMMENT.sub("", line) for number, line in lines.items()})
     return [_row_number(word, number) for number, own in words.items() for word in own]
 
@@ -136,18 +137,22 @@ def _row_words(lines: dict[int, str]) -> dict[int, list[str]]:
     return words
 
 
-def _items_of_rows(lines: dict[int, str]) -> Iterator[tuple[int, list[str]]]:
-    """A header may name the columns `row` and `item`. Titles above the first line of data are passed over."""
+def _items_of_rows(lines: dict[int, str], known: Container[str]) -> Iterator[tuple[int, list[str]]]:
+    """A header may name the columns `row` and `item`. Titles above the first line of data are passed over.
+
+    A line that goes on with `known` items alone is no title: its row number is damaged.
+    """
     columns, started = (0, slice(1, None)), False
     for number, line in lines.items():
         cells = cells_of(line, next((sign for sign in line if sign in "\t,;"), " "))
         names = [cell.lower().removesuffix("s") for cell in cells]
         row, items = "".join(cells[columns[0] :][:1]), list(filter(None, cells[columns[1]]))
+        is_data = re.match(r"[-#0-9]", row) or (items and all(item in known for item in items))
         if not started and {"row", "item"} <= set(names):
             at = names.index("item")
             columns, started = (names.index("row"), slice(at, at + 1 if any(names[at + 1 :]) else None)), True
         elif items and _ROW_NUMBER.fullmatch(row):
             started = True
             yield _row_number(row, number), items
-        elif started or re.match(r"[-#0-9]", row) or number == next(reversed(lines)):
+        elif started or is_data or number == next(reversed(lines)):
             raise InputError(f"line {number} must hold a row number and the items it lost, as in: 3,beer")

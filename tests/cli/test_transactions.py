@@ -76,6 +76,8 @@ def test_removed_items_are_read_as_people_write_them(run, folder, text):
     [
         ("1\n3\n", "line 1 must hold a row number and the items"),
         ("#N/A,beer\n3,beer\n", "line 1 must hold"),
+        ("n/a,beer\n3,beer\n", "line 1 must hold"),
+        (",beer\n3,beer\n", "line 1 must hold"),
         ("beer,1\n", "line 1 must hold"),
         ("1,wine\n", "wine"),
         ("9,beer\n", "no row 9"),
