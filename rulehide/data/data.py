@@ -183,6 +183,10 @@ class Data(ABC):
         at, value = self.place(item)
         return self.columns[at].name, self.columns[at].values[value]
 
+    def condition_text(self, name: str, value: str) -> str:
+        """An item of baskets is written bare."""
+        return f"{name}={value}" if self.is_table or name != self.attributes[0].name else value
+
     def item_text(self, item: int) -> str:
         return "=".join(self.condition(item))
 

@@ -292,8 +292,8 @@ def _variants(grid: Grid, table: Mapping[str, Any]) -> Iterator[tuple[str, Row]]
         by_ripper = require_choice("rules", settings.get("rules", "general"), LEARNERS) == "ripper"
         unused: tuple[str, ...]
         unused = (MINING if grid.learned else ()) if by_ripper else ("prune", "keep_class_order")
-        is_table = layout_named(table.get("layout")).is_table
-        is_itemsets = settings.get("patterns", "" if is_table else "itemsets").lower() == "itemsets"
+        default = layout_named(table.get("layout")).default_family(has_confidence=False)
+        is_itemsets = settings.get("patterns", default).lower() == "itemsets"
         # A grid over several families gives the settings of rules only to those that take them.
         if len(axes.get("patterns", ())) > 1 and settings["patterns"].lower() != "rules":
             unused += FOR_RULES if is_itemsets else ("max_consequent",)

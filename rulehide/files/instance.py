@@ -19,7 +19,7 @@ from rulehide.formats.tables import read_options, read_sheet
 from rulehide.formats.text import read_bytes
 from rulehide.notation.arguments import listed_rules
 from rulehide.problem.problem import Problem
-from rulehide.problem.sources import Dataset, as_data, default_family
+from rulehide.problem.sources import Dataset, as_data
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Settings:
     @property
     def family(self) -> str:
         """The family that is given, or else the default for the layout."""
-        default = default_family(self.layout.is_table, "min_confidence" in self.values)
+        default = self.layout.default_family("min_confidence" in self.values)
         return str(self.values.get("patterns", default)).lower()
 
     def guess_layout(self) -> None:

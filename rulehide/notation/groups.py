@@ -68,5 +68,4 @@ class ConditionReader:
         return tuple(sorted(found, key=lambda pair: (self._columns.index(pair[0]), pair[1])))
 
     def text(self, conditions: Conditions) -> str | None:
-        bare = self._items and self._items.name
-        return " & ".join(value if name == bare else f"{name}={value}" for name, value in conditions) or None
+        return " & ".join(self._table.condition_text(*condition) for condition in conditions) or None

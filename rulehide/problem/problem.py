@@ -16,11 +16,11 @@ import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError, nearest
-from rulehide.base.settings import CLASS_FAMILIES, PROBLEM_SETTINGS, settings_in
+from rulehide.base.settings import PROBLEM_SETTINGS, settings_in
 from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import listed, split_by
-from rulehide.data.layouts import kept_lines
+from rulehide.data.layouts import kept_lines, layout_of
 from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
 from rulehide.data.table import Table
@@ -33,7 +33,7 @@ from rulehide.notation.rule_text import resolve_rule
 from rulehide.problem.fingerprint import fingerprint
 from rulehide.problem.limits import GroupLimit, Limit, expand, resolve_limits
 from rulehide.problem.literals import literal
-from rulehide.problem.sources import Dataset, Source, as_data, default_family, encoded_again
+from rulehide.problem.sources import Dataset, Source, as_data, encoded_again
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,7 +131,7 @@ class Problem:
             given = {name: value for name, value in encoding.items() if arguments[name] is not DEFAULTS[name]}
             data = encoded_again(data, given, self.patterns) if given else data
         table = as_data(data, Encoding(**encoding), hidden, self.patterns)
-        self.patterns = self.patterns or default_family(table.is_table, min_confidence is not None)
+        self.patterns = self.patterns or layout_of(table.encoding).default_family(min_confidence is not None)
         self._check_family(table, min_confidence is not None)
         self.min_confidence = self.min_confidence or Fraction(0)
         self.drift_columns = None if drift_columns is None else _column_names(drift_columns, table)
@@ -230,7 +230,7 @@ class Problem:
             "sensitive": self.named,
             "min_confidence": self.min_confidence if has_confidence else None,
             "patterns": None
-            if self.patterns == default_family(self.table.is_table, has_confidence)
+            if self.patterns == layout_of(self.table.encoding).default_family(has_confidence)
             else self.patterns,
         }
 
@@ -387,8 +387,8 @@ class Problem:
         return tuple(found.tolist())
 
     def _check_family(self, table: Dataset, has_confidence: bool) -> None:
-        family = self.patterns
-        if family in CLASS_FAMILIES and not table.is_table:
+        family, layout = self.patterns, layout_of(table.encoding)
+        if family not in layout.families:
             raise InputError(f"{family} need a table with a class. Transactions have itemsets or rules.")
         if family == "itemsets" and has_confidence:
             raise InputError('Itemsets take no min_confidence. Leave it out, or set patterns to "rules".')
@@ -398,7 +398,7 @@ class Problem:
             raise InputError(f'An itemset has no confidence, so hide_by cannot be "{self.hide_by}".')
         if family != "rules" and self.max_consequent != 1:
             raise InputError(f'max_consequent applies only to patterns = "rules", and not to {family}.')
-        if self.remove == "items" and table.is_table:
+        if self.remove not in layout.removable:
             raise InputError(
                 'remove = "items" is for transactions, and not for a table, where a blank cell would point '
                 "at the secret. Remove rows, or name the data's layout."

@@ -72,9 +72,3 @@ def as_table(data: Source, encoding: Encoding, rules: Sequence[Any] = ()) -> Tab
     if encoding.class_column is None:
         encoding = replace(encoding, class_column=predicted_column(rules, sheet))
     return encode(sheet, replace(encoding, layout="table"))
-
-
-def default_family(is_table: bool, has_confidence: bool) -> str:
-    if is_table:
-        return "general-rules"
-    return "rules" if has_confidence else "itemsets"

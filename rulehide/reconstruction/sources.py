@@ -127,7 +127,7 @@ def table_and_thresholds(
 
 
 def require_class_table(layout: str | None, family: str | None) -> None:
-    if not layout_named(layout).is_table:
+    if "general-rules" not in layout_named(layout).families:
         raise InputError(
             f'Reconstruction and rule learning need a table with a class, and not layout = "{layout}".'
         )

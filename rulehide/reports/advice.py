@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from fractions import Fraction
 
+from rulehide.data.layouts import layout_of
 from rulehide.problem.records import Remedy
 from rulehide.problem.result import Evaluation, Result
 from rulehide.reports.checks import checks_of, removes_much
@@ -56,7 +57,8 @@ def advice_lines(result: Result, in_python: bool = False) -> tuple[str, ...]:
 
 def other_edit(evaluation: Evaluation) -> str | None:
     problem = evaluation.problem
-    if problem.remove == "rows" and not problem.table.is_table and evaluation.exact_cost:
+    layout = layout_of(problem.table.encoding)
+    if problem.remove == "rows" and "items" in layout.removable and evaluation.exact_cost:
         return "Removing single items in place of whole transactions often costs less: try --remove items."
     return None
 

@@ -80,8 +80,7 @@ def loss_sentence(evaluation: Evaluation) -> str | None:
 
 def drift_text(drift: Drift, evaluation: Evaluation) -> str:
     table = evaluation.problem.table
-    is_item = not table.is_table and drift.column == table.attributes[0].name
-    return f"{'' if is_item else f'{drift.column}='}{drift.value}, {shares_of(drift, evaluation)}"
+    return f"{table.condition_text(drift.column, drift.value)}, {shares_of(drift, evaluation)}"
 
 
 def points(size: float) -> str:

@@ -145,8 +145,9 @@ class Damage:
             sizes *= [value in only for value in values]
         if sizes.max(initial=0) > math.floor(max_drift * rows * released):
             at = int(sizes.argmax())
+            value = self._problem.table.condition_text(name, values[at])
             yield (
-                f"{self._text(name, values[at])} goes from {before[at] / rows:.2%} of the rows to "
+                f"{value} goes from {before[at] / rows:.2%} of the rows to "
                 f"{after[at] / released:.2%}, but max_drift allows {as_points(max_drift)}."
             )
 
@@ -192,16 +193,12 @@ class Damage:
             rate = ""
             if limit.rate_conditions:
                 rate = f", at a rate of {rated[at] / after[at]:.2%}" if after[at] else ", and so has no rate"
-            group = " & ".join(self._text(*pair) for pair in pairs)
+            group = " & ".join(self._problem.table.condition_text(*pair) for pair in pairs)
             yield (
                 f"{group} keeps {after[at]:,} of its {before[at]:,} rows, "
                 f"{after[at] / max(1, release.rows):.2%} of the release{rate}, "
                 f"but a limit says: {limit.text}."
             )
-
-    def _text(self, name: str, value: str) -> str:
-        is_item = not self._problem.table.is_table and name in self._default_columns
-        return value if is_item else f"{name}={value}"
 
     def _counted_in(self, names: list[str]) -> Census:
         return (

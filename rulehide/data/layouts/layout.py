@@ -11,6 +11,7 @@ import numpy as np
 
 from rulehide.base.arrays import Bools, Ints
 from rulehide.base.errors import InputError
+from rulehide.base.settings import EDITS, FAMILIES
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
 from rulehide.data.sheet import MISSING, Column, Sheet
@@ -55,6 +56,12 @@ class Layout:
     has_line_per_item = False
     """Whether a row takes several lines, which only its id holds together."""
     python_forms = "a pandas DataFrame"
+    families: tuple[str, ...] = ("itemsets", "rules")
+    removable: tuple[str, ...] = EDITS
+    """The patterns that can be mined from data in this layout, and what may be removed from it."""
+
+    def default_family(self, has_confidence: bool) -> str:
+        return "rules" if has_confidence else "itemsets"
 
     def sheet_of(self, data: Any, encoding: Encoding) -> Sheet:
         """The sheet of data that comes from Python."""
@@ -148,6 +155,11 @@ class TableLayout(Layout):
     """A column for each attribute. A table loses only whole rows."""
 
     is_table = True
+    families = FAMILIES
+    removable = ("rows",)
+
+    def default_family(self, has_confidence: bool) -> str:
+        return "general-rules"
 
 
 def item_columns(sheet: Sheet, encoding: Encoding) -> list[Column]:
