@@ -21,6 +21,8 @@ from rulehide.base.errors import InputError, InternalError
 SHARE_OF_TIME = 0.9
 """CBC is asked to stop early, since what it has found is lost when it has to be killed."""
 SECONDS_TO_HEAR_A_SIGNAL = 0.2
+STOPPED_BY_USER = {-number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")}
+"""The exit codes after Ctrl-C and its like. They do not show that a CBC cannot run."""
 
 
 def solve(program: Program, run: Run) -> Outcome:
@@ -40,9 +42,12 @@ def solve(program: Program, run: Run) -> Outcome:
 def executable() -> str:
     """The CBC that PuLP ships, or the one on the PATH where that cannot run, as on Apple Silicon."""
     for path in filter(None, (PULP_CBC_CMD.pulp_cbc_path, shutil.which("cbc"))):
-        with suppress(OSError, subprocess.CalledProcessError):
-            subprocess.run([path, "-quit"], stdin=subprocess.DEVNULL, capture_output=True, check=True)
-            return str(Path(path).absolute())
+        with suppress(OSError):
+            trial = subprocess.run(
+                [path, "-quit"], stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
+            if trial.returncode == 0 or trial.returncode in STOPPED_BY_USER:
+                return str(Path(path).absolute())
     raise InputError(
         "The CBC that PuLP ships cannot run on this machine, and there is no working cbc on the PATH. "
         "Install CBC, or choose another solver."

@@ -1,5 +1,6 @@
 import math
 import random
+import sys
 from itertools import combinations
 
 import highspy
@@ -106,6 +107,19 @@ def test_the_callers_own_highs_works_before_and_after_ours(threads):
         theirs.minimize(theirs.addVariable(1, 4))
         assert theirs.getModelStatus() == highspy.HighsModelStatus.kOptimal
         assert backends.solve("highs", three_of_five(), Run(Deadline())).bound == 3
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
+def test_a_signal_during_the_trial_of_cbc_is_not_taken_for_a_broken_cbc(tmp_path, monkeypatch, name):
+    stopped = tmp_path / "stopped"
+    stopped.write_text(
+        f"#!{sys.executable}\nimport signal\n"
+        f"signal.signal(signal.SIG{name}, signal.SIG_DFL)\nsignal.raise_signal(signal.SIG{name})\n"
+    )
+    stopped.chmod(0o755)
+    monkeypatch.setattr(cbc.PULP_CBC_CMD, "pulp_cbc_path", str(stopped))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cbc.executable.__wrapped__() == str(stopped)
 
 
 def test_a_cbc_on_the_path_stands_in_for_one_that_cannot_run(tmp_path, monkeypatch):
