@@ -39,13 +39,14 @@ def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = F
 
 def numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:
     """One of several id columns may count within the others, as each till does its own receipts."""
+    if is_consecutive(column, firsts):
+        return True
     others = [
         table.sheet.column(name).codes[firsts] for name in table.encoding.id_columns if name != column.name
     ]
-    if is_consecutive(column, firsts) or not others:
-        return is_consecutive(column, firsts)
     if (
-        _DATE.fullmatch(column.values[0])
+        not others
+        or _DATE.fullmatch(column.values[0])
         or (numbers := _serial_numbers(column, column.codes[firsts], 1)) is None
     ):
         return False

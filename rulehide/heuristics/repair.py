@@ -4,6 +4,7 @@ import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
+from rulehide.formulation.clauses import is_broken
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
 
@@ -22,7 +23,7 @@ def repaired(model: Model, removal: Ints, rng: np.random.Generator, deadline: De
         slack, is_met = edit.slack_after(removal), True
         for alternatives in model.required:
             deadline.check()
-            if any(slack(way) >= 0 for way in alternatives):
+            if not is_broken(alternatives, slack):
                 continue
             choices = (_rows_to_meet(model, way, -slack(way), removal) for way in alternatives)
             choice = min(filter(None, choices), key=lambda choice: choice[1], default=None)

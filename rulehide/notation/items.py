@@ -50,9 +50,6 @@ class Match(NamedTuple, Generic[Item]):
 class Lexicon(ABC, Generic[Item]):
     """The items that a pattern may name."""
 
-    are_conditions = False
-    """A condition cannot be taken for a number or a note, so the text around it may be looser."""
-
     @abstractmethod
     def find(self, span: Span, is_exact: bool) -> Iterator[Match[Item]]:
         """Each item that stands there. Unless `is_exact`, it may be spelt as another tool spells it."""
@@ -97,8 +94,6 @@ class Lexicon(ABC, Generic[Item]):
 
 class Conditions(Lexicon[Condition]):
     """`values` gives a column's words, and is asked only about the columns that a text names."""
-
-    are_conditions = True
 
     def __init__(self, names: Sequence[str], values: Callable[[str], Words]) -> None:
         self._columns, self.names, self.values = names, Words(names), values

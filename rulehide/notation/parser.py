@@ -104,13 +104,15 @@ class _Parser(Generic[Item]):
     def __init__(self, text: str, lexicon: Lexicon[Item], is_exact: bool) -> None:
         self._text, self._is_exact = text, is_exact
         self._lexicon: Lexicon[Item] = lexicon
+        self._has_conditions = isinstance(lexicon, Conditions)
+        """A condition cannot be taken for a number or a note, so the text around it may be looser."""
         self._ends = [match.start() for match in re.finditer(r"(?<!\s)(?!\w)", text)]
         self._found: Callable[[int, bool], list[Match[Item]]] = cache(self._find)
         self.furthest = 0, False
         """The last place where an item should start, and whether it begins the head."""
 
     def readings(self) -> Iterator[_Reading[Item]]:
-        arrows = (_ARROW, _COUNTED_ARROW) if self._lexicon.are_conditions else (_ARROW,)
+        arrows = (_ARROW, _COUNTED_ARROW) if self._has_conditions else (_ARROW,)
         for start in self._starts():
             for left, end, closer in self._sides(_Reading(start, 0, 0, False, ()), start):
                 yield from self._finished(left, end, closer)
@@ -181,14 +183,12 @@ class _Parser(Generic[Item]):
 
     def _may_follow_a_space(self, start: int) -> bool:
         """Whether an unknown word here is likelier a new item than the rest of a misspelt one."""
-        if self._lexicon.are_conditions:
+        if self._has_conditions:
             return _LIKE_A_CONDITION.match(self._text, start) is not None
         return "," not in self._text
 
     def _after(self, reading: _Reading[Item], written: str, own: str) -> _Reading[Item]:
-        return (
-            reading._replace(is_foreign=True) if self._lexicon.are_conditions and written != own else reading
-        )
+        return reading._replace(is_foreign=True) if self._has_conditions and written != own else reading
 
     def _finished(
         self, reading: _Reading[Item], end: int, closer: str, arrow: str = ""
@@ -200,9 +200,9 @@ class _Parser(Generic[Item]):
         else:
             may_be_statistics = _MARKED_STATISTICS.match(rest) is not None
         is_over = _PLAIN_END.fullmatch(rest) or (may_be_statistics and _STATISTICS.fullmatch(" " + rest))
-        if self._lexicon.are_conditions and not arrow:
+        if self._has_conditions and not arrow:
             is_over = _PLAIN_END.fullmatch(rest)  # In a group, `id=3` is a condition and no statistic.
-        elif self._lexicon.are_conditions and not is_over:
+        elif self._has_conditions and not is_over:
             # One word is more likely the end of a misspelt class, unless it is Weka's count.
             is_one_word = re.fullmatch(r"\s+[\w.+-]+", rest) and "==>" not in arrow
             is_over = not is_one_word and _STATISTICS.fullmatch(rest)

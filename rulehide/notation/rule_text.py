@@ -28,13 +28,14 @@ class _ClassConditions(Conditions):
         # The table itself is not kept, since it is the weak key of this object.
         self._target, self._encoding, self._index = table.classes.name, table.encoding, table.sheet.row_labels
 
-    def split(self, text: str) -> Rule | None:
+    def split(self, text: str) -> Sides[Condition] | None:
         """A rule in rulehide's own spelling needs no parser, unless the table's words hold its signs."""
         left, _, right = text.partition(" -> ")
         *conditions, head = (item.partition("=")[::2] for item in (*left.split(" & "), right))
-        rule = Rule(tuple(conditions), *head)
         is_known = all(value in self.values(name) for name, value in (*conditions, head))
-        return rule if self._has_plain_words and is_known and rule.text == text else None
+        if self._has_plain_words and is_known and Rule(tuple(conditions), *head).text == text:
+            return tuple(conditions), (head,)
+        return None
 
     def find(self, span: Span, is_exact: bool) -> Iterator[Match[Condition]]:
         yield from super().find(span, is_exact)
@@ -95,8 +96,8 @@ def resolve_rule(rule: str | Pattern, table: Table) -> Rule:
         if isinstance(rule, str) and not ARROW.search(rule):
             raise InputError(f"it has no arrow. {RULE_SHAPE} (in a shell, between quotes).")
         own = lexicon.split(rule) if isinstance(rule, str) else None
-        sides = sides_of(
-            own or rule, lexicon, 2, f"it is an itemset, and those need --patterns itemsets. {RULE_SHAPE}"
+        sides = own or sides_of(
+            rule, lexicon, 2, f"it is an itemset, and those need --patterns itemsets. {RULE_SHAPE}"
         )
         if fault := lexicon.fault(sides):
             raise InputError(fault)

@@ -22,6 +22,9 @@ from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, tex
 if TYPE_CHECKING:
     import pandas as pd
 
+Removed = tuple[Column, Mentions, Bools]
+"""What `Layout.removed_mentions` gives for one column."""
+
 
 class BasketsLayout(Layout):
     is_ragged = True
@@ -61,7 +64,9 @@ class BasketsLayout(Layout):
     def edits(self, table: Data, pairs: Ints) -> dict[str, Edited]:
         if not len(pairs):
             return {}
-        cells = list(self.removed_mentions(table, pairs))
+        return self._edits(table, list(self.removed_mentions(table, pairs)))
+
+    def _edits(self, table: Data, cells: list[Removed]) -> dict[str, Edited]:
         column, found, gone = cells[0]
         lines = np.unique(found.lines[gone])
         if column.lists is not None:
@@ -81,7 +86,7 @@ class BasketsLayout(Layout):
     def edited_data(self, table: Data, lines: Ints, pairs: Ints) -> Any:
         given = table.sheet.given
         if isinstance(given, list):
-            baskets = self._without_items(given, table, pairs)
+            baskets = _without_items(given, self.removed_mentions(table, pairs))
             return [baskets[line] for line in lines.tolist()]
         if given.ndim == 1:
             series = self._edited_frame(given.to_frame(), table, pairs).iloc[lines, 0]
@@ -103,30 +108,18 @@ class BasketsLayout(Layout):
             padding.append(column.name)
         return padding
 
-    def _without_items(self, baskets: list[Any], table: Data, pairs: Ints) -> list[Any]:
-        baskets = list(baskets)
-        for _, found, gone in self.removed_mentions(table, pairs):
-            for line, places in _places_by_line(found, gone).items():
-                kept = [item for at, item in enumerate(_in_order(baskets[line])) if at not in places]
-                kind = type(baskets[line])
-                if kind is np.ndarray:
-                    baskets[line] = np.array(kept, dtype=baskets[line].dtype)
-                else:
-                    baskets[line] = kind(kept) if kind in (tuple, set, frozenset) else kept
-        return baskets
-
     def _edited_frame(self, frame: pd.DataFrame, table: Data, pairs: Ints) -> pd.DataFrame:
         if not len(pairs):
             return frame
         sheet, frame, cells = table.sheet, frame.copy(deep=False), list(self.removed_mentions(table, pairs))
         column, places = cells[0][0], [sheet.names.index(column.name) for column, _, _ in cells]
         if column.lists is not None:
-            baskets = self._without_items(frame.iloc[:, places[0]].tolist(), table, pairs)
+            baskets = _without_items(frame.iloc[:, places[0]].tolist(), cells)
             block = np.fromiter(baskets, object, len(baskets))[:, None]
         else:
             block = frame.iloc[:, places].to_numpy(dtype=object, copy=True)
             if _holds_list_texts(column, table.encoding, sheet):
-                edited, lines = self.edits(table, pairs)[column.name]
+                edited, lines = self._edits(table, cells)[column.name]
                 block[lines, 0] = edited.cells(lines)
             else:
                 unfilled = (np.delete(block[:, at], found.lines) for at, (_, found, _) in enumerate(cells))
@@ -190,6 +183,19 @@ def _holds_list_texts(column: Column, encoding: Encoding, sheet: Sheet) -> bool:
     return column.lists is None and len(sheet.columns) - len(encoding.ignore) - len(encoding.drop) == 1
 
 
+def _without_items(baskets: list[Any], cells: Iterable[Removed]) -> list[Any]:
+    baskets = list(baskets)
+    for _, found, gone in cells:
+        for line, places in _places_by_line(found, gone).items():
+            kept = [item for at, item in enumerate(_in_order(baskets[line])) if at not in places]
+            kind = type(baskets[line])
+            if kind is np.ndarray:
+                baskets[line] = np.array(kept, dtype=baskets[line].dtype)
+            else:
+                baskets[line] = kind(kept) if kind in (tuple, set, frozenset) else kept
+    return baskets
+
+
 def _places_by_line(found: Mentions, gone: Bools) -> dict[int, set[int]]:
     """For each line of lists that loses items, their places in its list."""
     at = np.flatnonzero(gone)
@@ -198,7 +204,7 @@ def _places_by_line(found: Mentions, gone: Bools) -> dict[int, set[int]]:
     return {line: {place for _, place in own} for line, own in groupby(places, itemgetter(0))}
 
 
-def _moves(cells: list[tuple[Column, Mentions, Bools]]) -> tuple[Ints, Ints]:
+def _moves(cells: list[Removed]) -> tuple[Ints, Ints]:
     """Items in several cells close up. The edited lines, and where each of their cells comes from, or -1."""
     lines = np.unique(np.concatenate([found.lines[gone] for _, found, gone in cells]))
     held = np.array([np.isin(lines, found.lines) for _, found, _ in cells]).T
