@@ -1,4 +1,4 @@
-"""Small problems for tests: the paper's example, and seeded random ones that use every option."""
+"""Problems for tests: the paper's example, the voting table, and seeded random ones that use every option."""
 
 import random
 from fractions import Fraction
@@ -6,10 +6,12 @@ from functools import partial
 
 import numpy as np
 
+import rulehide
 from rulehide.data.sheet import Column, Sheet
 from rulehide.problem.limits import Limit
 from rulehide.problem.problem import Problem
 from tests.brute import Definitions, records_of, rows_of
+from tests.conftest import ROOT
 
 MOST_REMOVABLE_ITEMS = 10
 PAPER_ROWS = ["1010", "1110", "1010", "0111", "0001", "0111", "1101", "1001", "0101", "1101"]
@@ -24,6 +26,20 @@ min_confidence = 0.9
 [hiding]
 rules = ["A1=1 & A3=1 -> C=0"]
 """
+
+
+def voting(**settings):
+    return rulehide.read_instance(ROOT / "instances/voting/k3.toml", **settings)
+
+
+def dense_voting():
+    """Far from proved when it has its first answer, so a test can stop the search."""
+    rules = [
+        "synfuels-cutback=n & superfund-right-to-sue=y & duty-free-exports=n -> party=republican",
+        "religious-groups=n & anti-satellite-ban=y & education-spending=n -> party=democrat",
+        "education-spending=n & duty-free-exports=y -> party=democrat",
+    ]
+    return voting(min_support=0.2, min_confidence=0.9, sensitive=rules)
 
 
 def sheet_of(names, rows):

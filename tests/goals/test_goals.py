@@ -18,23 +18,9 @@ from rulehide.goals.cross_check import CrossCheck
 from rulehide.search.incumbents import Incumbents
 from rulehide.search.options import Options
 from tests.conftest import ROOT
-from tests.problems import paper_problem, sheet_of
+from tests.problems import dense_voting, paper_problem, sheet_of, voting
 
 HARD_RULE = "A1=1 & A3=1 -> C=0"
-
-
-def voting(**settings):
-    return rulehide.read_instance(ROOT / "instances/voting/k3.toml", **settings)
-
-
-def dense_voting():
-    """Far from proved when it has its first answer."""
-    rules = [
-        "synfuels-cutback=n & superfund-right-to-sue=y & duty-free-exports=n -> party=republican",
-        "religious-groups=n & anti-satellite-ban=y & education-spending=n -> party=democrat",
-        "education-spending=n & duty-free-exports=y -> party=democrat",
-    ]
-    return voting(min_support=0.2, min_confidence=0.9, sensitive=rules)
 
 
 def test_max_cost_trades_cost_for_rows():
