@@ -262,7 +262,8 @@ class Definitions:
         return losers
 
     def empties_a_transaction(self, removed):
-        return self.problem.remove == "items" and any(
+        is_forbidden = self.problem.remove == "items" and not self.problem.may_empty
+        return is_forbidden and any(
             lost == len(self.rows[at][0]) for at, lost in Counter(at for at, _ in removed).items()
         )
 

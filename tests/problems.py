@@ -195,6 +195,8 @@ def basket_problem(seed, remove="rows", rows=None):
         problem = random_transactions(rng, remove, rows)
         if Definitions(problem).before:
             problem = problem.replace(**random_basket_hiding(rng, problem))
+            if remove == "items" and random.Random(f"may_empty {seed}").random() < 0.3:
+                problem = problem.replace(may_empty=True, support_of="original")
             if rows or is_quick(problem):
                 return problem
 

@@ -17,6 +17,7 @@ from rulehide.base.atomic import PathLike, check_writable
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped
 from rulehide.base.thresholds import plain
+from rulehide.base.wording import errors_for_python
 from rulehide.data.python_forms import as_sheet
 from rulehide.data.sheet import Sheet
 from rulehide.files.removals import removed_pairs
@@ -57,6 +58,7 @@ class _Score(NamedTuple):
         )
 
 
+@errors_for_python()
 def evaluate(
     problem: Problem,
     removed_rows: Iterable[int] | None = None,
@@ -82,6 +84,7 @@ def evaluate(
     return public(Evaluation, Verifier(problem, deadline).evaluate(removal))
 
 
+@errors_for_python()
 def verify(
     problem: Problem,
     result: Solution,
@@ -130,6 +133,7 @@ def verify(
     return evaluation
 
 
+@errors_for_python()
 def certify(
     problem: Problem,
     result: Solution,

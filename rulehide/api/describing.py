@@ -10,6 +10,7 @@ from rulehide.api.arguments import limited
 from rulehide.api.results import MinedRules
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
+from rulehide.base.wording import errors_for_python
 from rulehide.data.encoding import listed
 from rulehide.data.patterns import CodedPattern, Counts, MinedRule
 from rulehide.data.sheet import cell_text
@@ -23,6 +24,7 @@ from rulehide.problem.sources import Dataset, Source
 from rulehide.search.options import default_threads
 
 
+@errors_for_python()
 def mine(
     data: Problem | Source,
     *,

@@ -6,6 +6,7 @@ from rulehide.api.arguments import limited, require_problem
 from rulehide.base.atomic import PathLike, check_writable
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, Stopped
+from rulehide.base.wording import errors_for_python
 from rulehide.problem.problem import Problem
 from rulehide.search.options import Options
 
@@ -14,6 +15,7 @@ SECONDS_TO_WRITE = 8.0
 """The search ends this much before the time limit, but has at least half of the time."""
 
 
+@errors_for_python()
 def export(
     problem: Problem,
     path: PathLike,

@@ -12,21 +12,22 @@ from rulehide.api.arguments import require_problem
 from rulehide.base.atomic import PathLike, atomic_path
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import MAX_DIGITS
+from rulehide.base.wording import errors_for_python
 from rulehide.files.instance import load_settings
 from rulehide.files.instance_keys import instance_document
 from rulehide.files.starter import source_keys
 from rulehide.problem.literals import literal
 from rulehide.problem.problem import Problem
 from rulehide.release.writing import write_sheet
-from rulehide.reports.wording import errors_for_python
 
 
+@errors_for_python()
 def read_instance(path: PathLike, *, data_dir: PathLike | None = None, **overrides: Any) -> Problem:
     """`path` is an instance file or a table. `overrides` are settings, which win over the file's."""
-    with errors_for_python():
-        return load_settings(path, data_dir=data_dir, **overrides).problem()
+    return load_settings(path, data_dir=data_dir, **overrides).problem()
 
 
+@errors_for_python()
 def write_instance(problem: Problem, path: PathLike) -> None:
     """Writes an instance file that reads back as the same problem, or else nothing.
 
@@ -38,7 +39,7 @@ def write_instance(problem: Problem, path: PathLike) -> None:
     if path.suffix.lower() != ".toml":
         raise InputError(f"Cannot write {path}: an instance file's name must end in .toml.")
     arguments = {name: _exact(name, literal(value)) for name, value in problem.arguments.items()}
-    with ExitStack() as files, errors_for_python():
+    with ExitStack() as files:
         draft = files.enter_context(atomic_path(path))
         if sheet.origin.path:
             readable, source = sheet.origin.path, source_keys(sheet, sheet.origin.path, path)

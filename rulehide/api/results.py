@@ -11,9 +11,11 @@ from warnings import warn
 
 from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError
+from rulehide.base.wording import errors_for_python, for_python
 from rulehide.data.patterns import MinedRule
 from rulehide.files.solution import write_solution
 from rulehide.problem import result as records
+from rulehide.problem.literals import literal
 from rulehide.problem.records import Check
 from rulehide.release.contents import Release
 from rulehide.release.hints import table_hints
@@ -21,7 +23,6 @@ from rulehide.release.writing import write_release
 from rulehide.reports.checks import checks_of
 from rulehide.reports.frontier import frontier_text, plot_frontier
 from rulehide.reports.summary import summarise, verdict_text
-from rulehide.reports.wording import errors_for_python, for_python
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,10 @@ class _Verdict(_Displayed):
     def __str__(self: Any) -> str:
         return for_python(verdict_text(self))
 
+    def __repr__(self: Any) -> str:
+        figures = (f"{name}={literal(getattr(self, name))!r}" for name in self._shown)
+        return f"{type(self).__name__}({', '.join(figures)})"
+
 
 class _Tabular(_Displayed):
     def to_frame(self: Any) -> pd.DataFrame:
@@ -56,6 +61,8 @@ class MinedRules(_Tabular, list[MinedRule]):
 
 class Evaluation(_Verdict, _Tabular, records.Evaluation):
     """The verifier's account of one released table."""
+
+    _shown = ("valid", "cost", "rows_released", "optimality", "faults")
 
     @property
     def checks(self) -> list[Check]:
@@ -78,6 +85,7 @@ class Evaluation(_Verdict, _Tabular, records.Evaluation):
 class Result(_Verdict, _Tabular, records.Result):
     """The outcome of a search. With no answer, the properties that describe one are None."""
 
+    _shown = ("status", "cost", "cost_bound", "removed_bound", "stop_reason")
     evaluation: Evaluation | None
     checks = records.OfAnswer[list[Check]]()
 
@@ -116,6 +124,7 @@ class Frontier(_Tabular, records.Frontier):
 class ClaimVerdict(_Verdict, records.ClaimVerdict):
     """Whether the least cost is `claimed`. `result` holds the cheapest answer found, and the bound."""
 
+    _shown = ("verdict", "claimed", "result")
     result: Result
 
 

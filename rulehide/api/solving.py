@@ -21,6 +21,7 @@ from rulehide.base.choices import EXACT_SOLVERS, OWN_SOLVERS
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.base.thresholds import Number, read_truth, read_weight
+from rulehide.base.wording import errors_for_python
 from rulehide.files.removals import removed_pairs
 from rulehide.goals.default_budget import within_budgets
 from rulehide.goals.frontier import find_frontier
@@ -34,6 +35,7 @@ from rulehide.search.workers import CtrlC
 from rulehide.verifier.groups import seconds_to_compare
 
 
+@errors_for_python()
 def solve(
     problem: Problem,
     *,
@@ -116,6 +118,7 @@ def solve(
     return public_result(replace(result, stop_reason="interrupted") if limit.interrupted else result)
 
 
+@errors_for_python()
 def frontier(
     problem: Problem,
     *,
@@ -138,6 +141,7 @@ def frontier(
     return public(Frontier, found, points=list(map(public_result, found.points)))
 
 
+@errors_for_python()
 def check_claim(
     problem: Problem,
     cost: Number,
@@ -160,7 +164,7 @@ def check_claim(
 
 def require_certifiable_goal(goal: str) -> None:
     if goal != "cost":
-        option = "hide_most (--hide-most)" if goal == "hidden" else "max_cost (--max-cost)"
+        option = "--hide-most" if goal == "hidden" else "--max-cost"
         raise InputError(f'Certificates cover only the least cost, and not the goal "{goal}" of {option}.')
 
 

@@ -98,6 +98,7 @@ SETTINGS = (
     _choice("layout", "columns", LAYOUTS, "a table (default), or how transactions are laid out"),
     Setting("id_columns", "columns", TEXTS, "NAMES", "the columns that name a transaction", own_key="id"),
     Setting("item_column", "columns", NAME, "NAME", "the column that holds the items", own_key="item"),
+    Setting("quantity", "columns", NAME, "NAME", "the column of pairs that marks returns (default: by name)"),
     Setting(
         "class_column",
         "columns",
@@ -142,6 +143,7 @@ SETTINGS = (
         own_flag="--hide",
     ),
     _choice("remove", "hiding", EDITS, "whole rows (default), or items from transactions"),
+    Setting("may_empty", "hiding", TRUTH, "", "let a transaction lose all its items", read_truth),
     _choice("scope", "hiding", SCOPES, "which rows may go (default: any)"),
     Setting(
         "max_removed",

@@ -148,8 +148,9 @@ class ItemRemovals:
         if sets_of_profile.sizes[profiles[self._firsts]].sum() > MAX_CHOICES:
             raise TooManyChoices
         choices = sets_of_profile.take(profiles[self._firsts])
-        self._choices = choices.only(self._sets.sizes[choices.members] < sizes[self._firsts][choices.owners])
-        """For each kind, the sets that leave it an item. The empty set is always one."""
+        leaves_an_item = self._sets.sizes[choices.members] < sizes[self._firsts][choices.owners]
+        self._choices = choices if problem.may_empty else choices.only(leaves_an_item)
+        """For each kind, the sets that it may lose. The empty set is always one."""
 
         cached = lru_cache(CACHED_CELLS // (len(self._firsts) + len(self._sets.starts)))
         self._effect, self._losing = cached(self._effect_on), cached(self._choices_losing)

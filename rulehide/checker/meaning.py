@@ -22,7 +22,7 @@ from rulehide.problem.problem import Problem
 COVERED = (
     "min_support min_confidence support_of max_length sensitive scope max_removed lost_weight ghost_weight "
     "rule_weights keep_rules keep_rows hide_below hide_by hide_confidence_below hide_longer max_drift "
-    "drift_columns limits patterns max_consequent remove hide_similar"
+    "drift_columns limits patterns max_consequent remove hide_similar may_empty"
 )
 """The settings whose meaning this module knows."""
 EVERY_ROW = CodedPattern(())

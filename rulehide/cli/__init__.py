@@ -13,6 +13,7 @@ from typing import NoReturn
 from rulehide import __version__
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped, nearest
+from rulehide.base.wording import errors_for_command
 from rulehide.cli.interrupts import interrupted_by_signals
 from rulehide.cli.output import Exit, complain, flush, logging_shown, reopen_closed_streams
 
@@ -54,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     deadline = Deadline()
     try:
         try:
-            with interrupted_by_signals(deadline):
+            with interrupted_by_signals(deadline), errors_for_command():
                 return int(_run(list(sys.argv[1:] if argv is None else argv), deadline))
         finally:
             flush()

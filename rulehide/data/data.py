@@ -34,6 +34,9 @@ class Encoding:
     id_columns: Sequence[str] = ()
     item_column: str | None = None
     totals: str = "auto"
+    quantity: str | None = None
+    has_spaced_lists: bool | None = None
+    """No setting: whether spaces part the names in a cell. D decides, and its releases are read alike."""
 
     def dropping(self, names: Iterable[str]) -> Encoding:
         drop = tuple(dict.fromkeys((*self.drop, *names)))
@@ -74,6 +77,8 @@ class Data(ABC):
     """The columns that the user named in `ignore`. The others in `encoding.ignore` are only carried along."""
     totals: tuple[Total, ...] = ()
     """The lines that look like rows of totals."""
+    returns: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """The 0-based lines of pairs that are set aside, since their quantity is not positive."""
 
     @property
     @abstractmethod
@@ -123,9 +128,8 @@ class Data(ABC):
     @property
     def given_encoding(self) -> Encoding:
         """What would encode the sheet in the same way again."""
-        return replace(
-            self.encoding, ignore=self.named_ignore, bins={**self.encoding.bins, **self.dropped_bins}
-        )
+        bins = {**self.encoding.bins, **self.dropped_bins}
+        return replace(self.encoding, ignore=self.named_ignore, bins=bins, has_spaced_lists=None)
 
     @property
     def rows(self) -> int:

@@ -144,6 +144,8 @@ def with_exact_names(sheet: Sheet, encoding: Encoding, has_class: bool = True) -
     totals = require_choice("totals", encoding.totals, TOTALS_POLICIES)
     sheet.require_nested_dropped(drop)
     derived = sheet.derived_columns if totals in ("auto", "drop") else ()
+    if encoding.quantity and encoding.layout != "pairs":
+        raise InputError('quantity names a column of pairs, so it needs layout = "pairs".')
     target = None if encoding.class_column is None else sheet.column(encoding.class_column).name
     target = (target or sheet.default_class({*ignore, *drop, *derived})) if has_class else None
     if target in {*ignore, *drop}:
@@ -163,6 +165,8 @@ def with_exact_names(sheet: Sheet, encoding: Encoding, has_class: bool = True) -
         id_columns=ids,
         item_column=item,
         totals=totals,
+        quantity=encoding.quantity if encoding.layout == "pairs" else None,
+        has_spaced_lists=encoding.has_spaced_lists,
     )
 
 

@@ -16,6 +16,11 @@ SAMPLE_LINES = 40
 USUAL = 0.9
 """The share of the values, or of the transactions, that must fit a pattern."""
 
+ORDER_NAME = re.compile(
+    r"(?<![a-z])(order|invoice|transaction|receipt|basket|ticket|bill|session|tid\b)", re.IGNORECASE
+)
+ID_NAME = re.compile(r"(?i:(\b|_)id)$|[a-z]I[dD]$")
+
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _SERIAL = re.compile(r"(?:.*[^\d.,\n])?(\d{1,18})(?:\.0+)?[^\d\n]*")
 
@@ -35,6 +40,14 @@ def is_consecutive(column: Column, lines: Ints | None = None, strictly: bool = F
     if strictly or len(numbers) < FEWEST_WITH_HOLES:
         return bool(steps.min() > 0 and steps.sum() < 1.1 * len(numbers))
     return _are_regular(steps.astype(np.int64))
+
+
+def is_id(column: Column) -> bool:
+    """Whether each line has a value of its own, and the name or the numbers show that this is no chance."""
+    if column.lists is not None or not len(column.values) == len(column.codes) > 2:
+        return False
+    is_named = ORDER_NAME.search(column.name) or ID_NAME.search(column.name)
+    return bool(is_named or len(column.codes) >= FEWEST_WITH_HOLES or is_consecutive(column))
 
 
 def numbers_transactions(column: Column, table: Data, firsts: Ints) -> bool:

@@ -28,6 +28,10 @@ class ReadOptions:
     """The id, ignored and dropped columns. Among baskets, every other cell is an item."""
     may_lack: tuple[str, ...] = ()
     """Those of them that a release need not have."""
+    may_have_spaced_lists: bool = True
+    """False for the release of baskets whose names may hold spaces."""
+    has_counts: bool | None = None
+    """Whether `beer=2` is Orange's count of an item. By default the file shows it."""
 
     @property
     def names_given(self) -> bool:

@@ -62,6 +62,8 @@ class Itemset(_Named):
     """The items are in the data's own order of items."""
 
     items: tuple[str, ...]
+    stated_share: float | None = field(default=None, compare=False, repr=False)
+    """The support that another miner gave beside it. Where D has another, its items may be misread."""
 
     @property
     def body(self) -> tuple[str, ...]:
@@ -74,6 +76,7 @@ class AssociationRule(_Named):
 
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]
+    stated_share: float | None = field(default=None, compare=False, repr=False)
 
     @property
     def body(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
-"""Data as Python holds it, to a sheet and back: lists of baskets, a Series of them, or a DataFrame."""
+"""Data as Python holds it, to a sheet and back: lists of baskets, a Series, a DataFrame or an Arrow table."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +24,40 @@ def as_sheet(data: Any, encoding: Encoding) -> Sheet:
         return data
     if isinstance(data, list | tuple) and not data:
         raise InputError(f"{NAME} has no rows.")
-    return layout_of(encoding).sheet_of(data, encoding)
+    sheet = layout_of(encoding).sheet_of(converted := from_arrow(data), encoding)
+    return sheet if converted is data else replace(sheet, arrow_type=type(data))
+
+
+def from_arrow(data: Any) -> Any:
+    """A table or a column with the Arrow interface, such as polars', in pandas. Anything else as it is."""
+    is_arrow = hasattr(type(data), "__arrow_c_stream__") or hasattr(type(data), "__arrow_c_array__")
+    if not is_arrow or hasattr(type(data), "iloc"):
+        return data
+    import pandas as pd
+    import pyarrow as pa
+
+    def series(cells: Any) -> Any:
+        if pa.types.is_nested(cells.type):  # to_pandas refuses polars' lists of texts.
+            return pd.Series(cells.to_pylist(), dtype=object)
+        return cells.to_pandas(integer_object_nulls=True)
+
+    cells = pa.chunked_array(data if hasattr(data, "__arrow_c_stream__") else [pa.array(data)])
+    if pa.types.is_struct(cells.type):
+        return pd.concat(map(series, cells.flatten()), axis=1, keys=cells.type.names)
+    return series(cells).rename(getattr(data, "name", None))
+
+
+def to_arrow(data: Any, kind: type | None) -> Any:
+    """pandas' data as polars' own again, or as pyarrow's for any other `kind` with the Arrow interface."""
+    if kind is None:
+        return data
+    import pyarrow as pa
+
+    if data.ndim == 1:
+        cells = pa.array(data)
+        return kind(data.name, cells) if kind.__module__.startswith("polars") else cells
+    table = pa.Table.from_pandas(data, preserve_index=False).replace_schema_metadata()
+    return kind(table) if kind.__module__.startswith("polars") else table
 
 
 def in_own_form(table: Data, lines: Ints, pairs: Ints = NO_PAIRS) -> Any:
@@ -37,9 +71,13 @@ def in_own_form(table: Data, lines: Ints, pairs: Ints = NO_PAIRS) -> Any:
 
 def released_form(table: Data, lines: Ints, pairs: Ints) -> Any:
     released = in_own_form(table, lines, pairs)
-    if hasattr(released, "iloc") and released.ndim == 1:
-        return without_unused_categories(released.to_frame()).iloc[:, 0].rename(released.name)
-    return released if isinstance(released, list) else without_unused_categories(released)
+    if isinstance(released, list):
+        return released
+    if released.ndim == 1:
+        released = without_unused_categories(released.to_frame()).iloc[:, 0].rename(released.name)
+    else:
+        released = without_unused_categories(released)
+    return to_arrow(released, table.sheet.arrow_type)
 
 
 def line_labels(sheet: Sheet) -> pd.Index:

@@ -107,6 +107,8 @@ class Sheet:
     """Where a spreadsheet's formulas draw on other rows: whole columns, and the places of other lines."""
     given: Any = None
     """The caller's own DataFrame, Series or list, if the data came from Python."""
+    arrow_type: type | None = None
+    """The type of the caller's object, if `given` was made from it through the Arrow interface."""
 
     def __post_init__(self) -> None:
         require_distinct_names(self.name, self.names)
@@ -144,7 +146,7 @@ class Sheet:
 
     def detached(self) -> Sheet:
         """The cells alone, without the file's bytes or the caller's object."""
-        return replace(self, origin=Origin(), given=None)
+        return replace(self, origin=Origin(), given=None, arrow_type=None)
 
     def column(self, name: object) -> Column:
         """Matches exactly, then ignoring case where that is unambiguous."""
@@ -168,7 +170,7 @@ class Sheet:
             if name not in drop:
                 raise InputError(
                     f"{self.name}: column {name!r} holds lists or records, and a cell must be a single "
-                    "value. Leave it out with --drop."
+                    "value. Leave it out with --drop. If its lists are baskets, use --layout baskets."
                 )
 
     def hashed_columns(self, drop: Collection[str], not_items: Collection[str]) -> list[Column]:
@@ -198,10 +200,12 @@ def own_copy(data: Any, is_new: bool = False) -> Any:
     if isinstance(data, list):
         return [own_copy(basket) if hasattr(basket, "copy") else basket for basket in data]
     if not hasattr(data, "iloc"):
-        return data.copy() if isinstance(data, set | np.ndarray) else data
+        return data.copy() if hasattr(data, "copy") else data
     if data.ndim == 1:
         # Even pandas' deep copy shares the lists in its cells.
-        is_mutable = data.dtype == object and not {list, set, np.ndarray}.isdisjoint(map(type, data.array))
+        is_mutable = data.dtype == object and any(
+            hasattr(kind, "copy") for kind in set(map(type, data.array))
+        )
         return data.map(own_copy) if is_mutable else data.copy(deep=not is_new)
     is_sparse = all(str(dtype).startswith("Sparse") for dtype in data.dtypes)  # pandas cannot change those.
     frame = data.copy(deep=not (is_new or is_sparse))

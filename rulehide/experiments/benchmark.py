@@ -13,9 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from rulehide.api.instances import write_instance
 from rulehide.base.atomic import PathLike, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest, require_choice
+from rulehide.base.wording import errors_for_python
+from rulehide.data.encoding import listed
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.methods import Contender, Methods, pickled, read_methods
@@ -27,6 +30,7 @@ from rulehide.experiments.supervisor import Finished, run_timed
 from rulehide.experiments.workers import Scored, Workforce, local_workers
 from rulehide.files.instance import load_settings, read_instance
 from rulehide.files.solution import read_solution, write_solution
+from rulehide.problem.problem import Problem
 from rulehide.problem.result import Result
 
 PLACE = ("instance", "method", "time_limit", "tie_break")
@@ -37,9 +41,12 @@ EXIT_REFUSED = 2
 EXITS_WITH_JSON = (0, 3, 4)
 CALL = "import sys; from rulehide.experiments.functions import call; call(*sys.argv[1:])"
 
+Instance = PathLike | Problem
 
+
+@errors_for_python()
 def bench(
-    files: PathLike | Iterable[PathLike],
+    files: Instance | Iterable[Instance],
     methods: Methods = "auto",
     *,
     output: PathLike = "bench.csv",
@@ -56,7 +63,7 @@ def bench(
     on_row: OnRow | None = None,
     deadline: Deadline | None = None,
 ) -> Findings:
-    """Runs each method on each instance file, skipping the runs that `output` already holds, unless `again`.
+    """Runs each method on each instance, skipping the runs that `output` already holds, unless `again`.
 
     The summary and the plot, written beside `output`, cover all its rows with this time limit and tie-break.
     Raises InternalError, after writing everything, when a verified answer contradicts a claimed bound.
@@ -75,7 +82,7 @@ def bench(
         raise InputError(f"The baseline {baseline!r} is not among the methods. {nearest(baseline, names)}")
     tables, kept = (Path(folder).absolute() if folder else None for folder in (data_dir, solutions))
     trials = Trials(campaign, tables, kept, float(time_limit), tie_break)
-    jobs = [job for path in _instance_files(files) for job in trials.jobs(path, contenders)]
+    jobs = [job for path in _instance_files(files, results) for job in trials.jobs(path, contenders)]
     _drop_stale(campaign, jobs, again)
     campaign.artefact.create()
     if kept:
@@ -99,9 +106,17 @@ def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return list(map(Path, [given] if isinstance(given, str | os.PathLike) else given))
 
 
-def _instance_files(files: PathLike | Iterable[PathLike]) -> list[Path]:
+def _instance_files(instances: Instance | Iterable[Instance], results: Path) -> list[Path]:
+    """A Problem is written to a file beside the results, since each run is a process that reads one."""
     found: dict[str, Path] = {}
-    for given in _paths(files):
+    for instance in listed(instances):
+        if isinstance(instance, Problem):
+            (folder := results.with_name(f"{results.stem}-instances")).mkdir(mode=0o700, exist_ok=True)
+            write_instance(instance, given := folder / f"problem-{instance.sha256[:8]}.toml")
+        elif isinstance(instance, str | os.PathLike):
+            given = Path(instance)
+        else:
+            raise InputError(f"Give instance files or Problems, and not a {type(instance).__name__}.")
         paths = sorted(given.glob("*.toml")) if given.is_dir() else [given]
         if not paths or not paths[0].is_file() or paths[0].suffix.lower() != ".toml":
             raise InputError(f"{given} is neither an instance file (.toml) nor a folder that holds some.")

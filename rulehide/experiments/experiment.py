@@ -20,6 +20,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, require_choice
 from rulehide.base.settings import SETTINGS, TEXTS
 from rulehide.base.thresholds import read_whole
+from rulehide.base.wording import errors_for_python
 from rulehide.data.layouts import layout_named
 from rulehide.data.table import Table
 from rulehide.experiments.artefact import Artefact
@@ -46,6 +47,7 @@ STEP = Fraction(1, 100)
 Range = tuple[Fraction, Fraction]
 
 
+@errors_for_python()
 def run_experiment(
     file: PathLike,
     *,

@@ -1,14 +1,14 @@
 """Settings from an instance file, from flags, or from both."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rulehide.base.atomic import PathLike
-from rulehide.base.errors import InputError, nearest
-from rulehide.base.settings import PROBLEM_SETTINGS, SETTINGS, Setting, settings_in
+from rulehide.base.errors import InputError, nearest, require_choice
+from rulehide.base.settings import FAMILIES, PROBLEM_SETTINGS, SETTINGS, Setting, settings_in
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_named
 from rulehide.data.layouts.layout import Layout
@@ -45,7 +45,7 @@ class Settings:
     def family(self) -> str:
         """The family that is given, or else the default for the layout."""
         default = self.layout.default_family("min_confidence" in self.values)
-        return str(self.values.get("patterns", default)).lower()
+        return require_choice("patterns", self.values.get("patterns", default), FAMILIES)
 
     def guess_layout(self) -> None:
         """Adds what the file's shape suggests, where no setting says otherwise."""
@@ -54,10 +54,9 @@ class Settings:
         if "layout" in self.values and self.layout.is_table:
             return
         options = read_options(**self._only(settings_in("reader")))
-        with suppress(InputError):  # Reading the file will say what is wrong.
-            roles = guess_layout(TableFile(self.table_path, read_bytes(self.table_path), options))
-            if "layout" not in self.values or self.layout is layout_named(roles.get("layout")):
-                self.values = roles | self.values
+        roles = guess_layout(TableFile(self.table_path, read_bytes(self.table_path), options))
+        if "layout" not in self.values or self.layout is layout_named(roles.get("layout")):
+            self.values = roles | self.values
 
     def sheet(self) -> Sheet:
         if self._sheet is None:

@@ -13,7 +13,10 @@ from rulehide.formats.text import read_text
 from rulehide.problem.limits import LIMIT_KEYS
 
 FORMAT = 2
-IMPLIED_BY_FORMAT: dict[str, dict[str, str]] = {"1": {"max_removed": NO_BUDGET, "totals": "ask"}, "2": {}}
+IMPLIED_BY_FORMAT: dict[str, dict[str, str]] = {
+    "1": {"max_removed": NO_BUDGET, "totals": "ask", "quantity": ""},
+    "2": {},
+}
 """For each format, what its files mean where they are silent and today's default differs."""
 
 KEYS: dict[str, dict[str, Kind]] = {

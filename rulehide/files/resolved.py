@@ -43,6 +43,7 @@ def write_resolved(problem: Problem, path: PathLike, deadline: Deadline) -> None
         "drift_columns": problem.drift_columns,
         "limits": [_limit(limit, problem) for limit in problem.group_limits],
         "remove": problem.remove,
+        "may_empty": problem.may_empty,
         "scope": problem.scope,
         "max_removed": problem.budget,
         "keep_rules": [_rule(rule, table) for rule in problem.keep_rules],
@@ -83,7 +84,7 @@ def _removable_rows(problem: Problem) -> Ints:
     for rule in () if free.all() else problem.sensitive:
         free |= table.supporting(table.code(rule))
     if edits:
-        free &= table.holdings.sizes > 1
+        free &= table.holdings.sizes > problem.items_kept
     return np.setdiff1d(table.row_numbers[free[table.distinct_of_row]], problem.keep_rows, assume_unique=True)
 
 

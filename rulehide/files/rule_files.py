@@ -74,13 +74,16 @@ def _document(text: str, path: PathLike) -> list[Any] | None:
         except (ValueError, RecursionError):
             return python_literal(text)
     try:
-        document = json.loads(text)
+        lines = list(filter(str.strip, text.split("\n")))
+        is_lines = len(lines) > 1 and all(re.fullmatch(r"\s*\{.*\}\s*", line) for line in lines)
+        document = list(map(json.loads, lines)) if is_lines else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     if isinstance(document, dict) and all(isinstance(column, dict) for column in document.values()):
         rows = next(iter(document.values()))  # pandas writes a DataFrame column by column
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
-    rules = document.get("rules") if isinstance(document, dict) else document
+    # Spark writes an object on each line, and there may be only one.
+    rules = document.get("rules", [document]) if isinstance(document, dict) else document
     if not isinstance(rules, list):
         raise InputError(f"{path} must be a JSON list of patterns, or what `rulehide mine --json` prints.")
     return rules

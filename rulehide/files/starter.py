@@ -19,6 +19,7 @@ from rulehide.data.bins import binned, read_number
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import markers_of
 from rulehide.data.layouts import kept_lines, layout_of
+from rulehide.data.layouts.pairs import QUANTITY_NAME
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE, is_consecutive
 from rulehide.data.sheet import Column, Sheet
 from rulehide.data.totals import find_totals, lines_set_aside
@@ -43,7 +44,6 @@ _NUMBER_NAME = re.compile(
     r"|(?i:^(patient|customer|client|member|account|employee|student|subject|user|phone))$"
 )
 """These can also name a count, so they mark an id only where most values are rare."""
-_QUANTITY_NAME = re.compile(r"quantit|qty|menge|(^|_)units?(_s(ales|old))?$", re.IGNORECASE)
 _TEMPLATE = """\
 # `rulehide mine` on this file lists the table's rules. Copy the sensitive ones
 # into [hiding], and then run `rulehide solve` on it.
@@ -143,10 +143,7 @@ def _carried_columns(table: Data) -> tuple[dict[str, str], dict[str, str]]:
         elif column.name in signs:
             drop[column.name] = signs[column.name]
         elif (
-            is_pairs
-            and is_number
-            and _QUANTITY_NAME.search(column.name)
-            and not _decides(transactions, codes)
+            is_pairs and is_number and QUANTITY_NAME.search(column.name) and not _decides(transactions, codes)
         ):
             ignore[column.name] = "is the quantity on its own line"
         elif is_number and not _ID_NAME.search(column.name):

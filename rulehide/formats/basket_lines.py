@@ -1,4 +1,4 @@
-"""Text with a line of any length for each basket: FIMI, SPMF and ragged CSV."""
+"""Text with a line of any length for each basket: FIMI, SPMF, Orange and ragged CSV."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,15 +10,24 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rulehide.base.arrays import Ints, Lists
+from rulehide.base.arrays import Bools, Ints, Lists
 from rulehide.base.errors import InputError, nearest
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_of
 from rulehide.data.layouts.baskets import list_column
 from rulehide.data.layouts.layout import ITEM
-from rulehide.data.layouts.list_cells import is_bracketed
+from rulehide.data.layouts.list_cells import are_spaced_lists, is_bracketed
 from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import MAX_CELLS, Column, Sheet, free_name
+from rulehide.formats.basket_dialects import (
+    SPMF_LABEL,
+    SPMF_MARKS,
+    SPMF_NUMBERS,
+    counted_items,
+    require_sets_of_items,
+    top_lines,
+    without_comments,
+)
 from rulehide.formats.delimited import (
     DELIMITED,
     RawCells,
@@ -36,13 +45,6 @@ from rulehide.formats.heading import SAMPLE_ROWS, count_basket_titles, require_n
 from rulehide.formats.table_format import Output, Rows, TableFile, TableFormat, rows_at_once
 from rulehide.formats.text import Text
 
-SPMF_MARKS = ("-1", "-2")
-"""They end an itemset and a sequence."""
-SPMF_LABEL = re.compile(rb"@ITEM=(-?\d+)=([^\r\n]*)(?:\r\n?|\n)?")
-
-_NUMBERS = re.compile(r"[-\d\s]*")
-_SPMF_NOTE = ("@", "#", "%")
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinesOrigin(SeparatedOrigin):
@@ -51,24 +53,38 @@ class LinesOrigin(SeparatedOrigin):
     """Where each carried column is among a line's cells."""
     width: int | None
     """How many cells each line has, if all have as many."""
+    comments: list[str]
+    counted: dict[str, str]
+    """The item in each cell that has a count."""
+    with_returns: Ints
+    """The rows with a count that is not positive. That cell is no item, and is not released."""
 
 
 def read_lines(file: TableFile) -> Sheet:
-    text, name, options = file.text, file.name, file.options
-    separator, start, sample = _top_records(file)
+    name, options = file.name, file.options
+    text, comments, are_expected = without_comments(file)
+    separator, sample = _top_records(file, text)
     header, names = _header(sample, options, name)
     first = header or _first_basket(sample)
-    title = " ".join(cell for record in sample[: sample.index(first)] for cell in record.cells).strip()
+    title = " ".join(cell for record in sample[: sample.index(first)] for cell in record.cells)
     body = [record.cells for record in sample if record.start >= first.start and record is not header]
     if _has_list_cells(body, names, options):
         as_table = replace(options, separator=separator, header=header is not None)
         return read_delimited(replace(file, options=as_table))
     places = _places(names, options, name, is_in_file=header is not None)
-    starts, ends, cells = _cells(file, separator, header.end if header else first.start)
-    labels = {key.decode(): label.decode().strip() for key, label in SPMF_LABEL.findall(text.data, 0, start)}
-    columns, filled, width = _columns(cells, places, labels, separator, options)
+    start = header.end if header else 0 if options.keeps_empty_lines else first.start
+    starts, ends, cells = _cells(file, text, separator, start)
+    labels = {match[1]: match[2].strip() for match in map(SPMF_LABEL.match, comments) if match}
+    counted = counted_items(cells.values, file)
+    # A comment is blank in `text` alone, and is no empty basket.
+    is_original = np.equal(*(np.frombuffer(own.data, np.uint8)[starts] for own in (text, file.text)))
+    may_be_empty = is_original & options.keeps_empty_lines
+    columns, filled, width = _columns(cells, places, labels | counted, may_be_empty, separator, options.item)
     if not len(filled):
         raise InputError(f"{name} has a header but no rows.")
+    returns = [at for at, cell in enumerate(cells.values) if counted.get(cell) == ""]
+    assert cells.lists is not None
+    with_returns = cells.lists.owners[np.isin(cells.lists.members, returns)] if returns else filled[:0]
     origin = LinesOrigin(
         path=file.path.absolute(),
         options=options,
@@ -80,32 +96,34 @@ def read_lines(file: TableFile) -> Sheet:
         header=header,
         places=places,
         width=width,
+        comments=comments,
+        counted=counted,
+        with_returns=np.flatnonzero(np.isin(filled, with_returns)),
     )
-    warnings = (f"{name}: the text above the baskets ({title[:60]!r}) is taken for a title.",) * bool(title)
-    notes = [line for line in text.data[:start].decode().splitlines() if line.startswith(("#", "%"))]
-    title = " ".join([*notes, title]).strip()
-    return Sheet(columns, name, origin, warnings, decimal_comma=separator == ";", title=title)
+    remarks = " ".join([*(line for line in comments if not line.startswith("@")), title]).strip()
+    warnings = []
+    if title or (remarks and not are_expected):
+        warnings.append(f"{name}: the text {remarks[:60]!r} is taken for a title or a comment.")
+    if returns:
+        warnings.append(f"{name}: {cells.values[returns[0]]!r} is no purchase, so such cells are set aside.")
+    return Sheet(columns, name, origin, tuple(warnings), decimal_comma=separator == ";", title=remarks)
 
 
-def _top_records(file: TableFile) -> tuple[str, int, list[Record]]:
-    """The separator, where SPMF's notes end, and the first lines that are not blank."""
-    text, name, options = file.text, file.name, file.options
-    top = [line for match in islice(text.lines(), 50 * SAMPLE_ROWS) if (line := match[0].decode().strip())]
+def _top_records(file: TableFile, text: Text) -> tuple[str, list[Record]]:
+    """The separator, and the first lines that are not blank."""
+    name, options, top = file.name, file.options, list(islice(top_lines(text), 50 * SAMPLE_ROWS))
+    require_sets_of_items(text, file)
     separator = read_separator(options.separator) if options.separator else _find_separator(top)
-    start = _end_of_notes(text) if separator == " " else 0
-    sample = [r for r in first_records(text, separator, name, start) if not r.is_blank]
+    sample = [record for record in first_records(text, separator, name) if not record.is_blank]
     if not sample:
         raise InputError(f"{name} is empty.")
-    if all(re.fullmatch(r"[\d ]+:[\d.]+:[\d. ]+", line) for line in top[-3:]):
-        raise InputError(f"{name} has SPMF's utilities after the items. Cut each line at its first colon.")
-    return separator, start, sample
+    return separator, sample
 
 
 def _find_separator(lines: list[str]) -> str:
     """The sign that most lines have. Names hold spaces, so a space separates only where nothing else does."""
-    data = [line for line in lines if not line.startswith(_SPMF_NOTE)]
-    if all(map(_NUMBERS.fullmatch, data)) and (any(" " in line for line in data) or len(data) < len(lines)):
-        return " " if data else ","
+    if all(map(SPMF_NUMBERS.fullmatch, lines)) and any(" " in line for line in lines):
+        return " "
     if all(map(is_bracketed, lines[1:] or lines)) and is_bracketed(lines[-1] if lines else ""):
         return "\t"  # Each line is one list.
     bare = [re.sub(r'"[^"]*"', '"', line) for line in lines]
@@ -114,14 +132,6 @@ def _find_separator(lines: list[str]) -> str:
         return sign
     is_list = any('"' in line and "," in whole for line, whole in zip(bare, lines, strict=True))
     return " " if any(" " in line for line in bare) and not is_list else ","
-
-
-def _end_of_notes(text: Text) -> int:
-    """SPMF's notes stand above lines of numbers. Above words, a line that starts with # is a basket."""
-    for match in text.lines():
-        if (line := match[0].decode().strip()) and not line.startswith(_SPMF_NOTE):
-            return match.start() if _NUMBERS.fullmatch(line) else 0
-    return 0
 
 
 def _header(sample: list[Record], options: ReadOptions, name: str) -> tuple[Record | None, list[str]]:
@@ -151,7 +161,9 @@ def _has_list_cells(body: Rows, names: list[str], options: ReadOptions) -> bool:
         return not (is_last and any(len(row) > len(names) for row in body))
     if any(len(row) > len({*options.carried} - {*options.may_lack}) + 1 for row in body):
         return False
-    return any(re.search(r"[,;|]|^[\[{]|^\d+ \d[\d ]*$", row[-1].strip()) for row in body)
+    return any(re.search(r"[,;|]|^[\[{]|^\d+ \d[\d ]*$", row[-1].strip()) for row in body) or (
+        options.may_have_spaced_lists and are_spaced_lists({row[-1] for row in body})
+    )
 
 
 def _places(names: list[str], options: ReadOptions, file_name: str, is_in_file: bool) -> dict[str, int]:
@@ -174,30 +186,26 @@ def _places(names: list[str], options: ReadOptions, file_name: str, is_in_file: 
     return dict(sorted(places.items(), key=lambda place: place[1]))
 
 
-def _cells(file: TableFile, separator: str, start: int) -> tuple[Ints, Ints, Column]:
+def _cells(file: TableFile, text: Text, separator: str, start: int) -> tuple[Ints, Ints, Column]:
     """Where each line starts and ends, and all its cells."""
-    data = file.text.data
+    data = text.data
     if data.count(separator.encode()) > MAX_CELLS:
         raise InputError(f"{file.name} has more than {MAX_CELLS:,} cells, which is the limit.")
     if b'"' in data or start == len(data):
-        ends = [start]
+        found = [start]
 
         def cells_of(record: Record) -> Sequence[str]:
-            ends.append(record.end)
+            found.append(record.end)
             return record.cells
 
-        cells = list_column("", map(cells_of, records(file.text, separator, file.name, start)))
-        return np.array(ends[:-1], dtype=np.int64), np.array(ends[1:], dtype=np.int64), cells
+        cells = list_column("", map(cells_of, records(text, separator, file.name, start)))
+        return np.array(found[:-1], dtype=np.int64), np.array(found[1:], dtype=np.int64), cells
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    signs = np.frombuffer(data, dtype=np.uint8)[start:]
-    is_end = signs == ord("\n")
-    if b"\r" in data:
-        is_end[:-1] |= (signs[:-1] == ord("\r")) & ~is_end[1:]
-    is_end[-1] = True
-    bounds = np.append(0, np.flatnonzero(is_end) + 1) + start
-    lines = pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(data))
+    starts, ends = text.line_spans(start)
+    bounds = pa.py_buffer(np.append(start, ends))
+    lines = pa.LargeStringArray.from_buffers(len(ends), bounds, pa.py_buffer(data))
     if separator == " ":
         split = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     else:
@@ -208,18 +216,23 @@ def _cells(file: TableFile, separator: str, start: int) -> tuple[Ints, Ints, Col
     del split
     file.deadline.check()
     cells = Column.of_lists("", coded.dictionary.to_pylist(), Lists(offsets.astype(np.int64), codes))
-    return bounds[:-1], bounds[1:], cells
+    return starts, ends, cells
 
 
 def _columns(
-    cells: Column, places: dict[str, int], labels: dict[str, str], separator: str, options: ReadOptions
+    cells: Column,
+    places: dict[str, int],
+    labels: dict[str, str],
+    may_be_empty: Bools,
+    separator: str,
+    item: str | None,
 ) -> tuple[tuple[Column, ...], Ints, int | None]:
     """The carried columns and the one of items; which lines are not blank; and their common width."""
     assert cells.lists is not None
     lists, marks = cells.lists, SPMF_MARKS if separator == " " else ()
-    texts = ["" if value in marks else value for value in cells.values]
+    texts = ["" if value in marks else labels.get(value, value) for value in cells.values]
     is_item = np.array(list(map(bool, texts)), dtype=bool)[lists.members]
-    filled = np.flatnonzero(lists.only(is_item).sizes)
+    filled = np.flatnonzero(lists.only(is_item).sizes + may_be_empty)
     starts, sizes = lists.starts[filled], lists.sizes[filled]
     columns = []
     for name, at in places.items():
@@ -230,9 +243,9 @@ def _columns(
         is_item[held] = False
     items = lists.only(is_item)
     items = Lists(np.append(items.starts[filled], items.starts[-1]), items.members)
-    name = options.item or free_name(ITEM, set(places))
+    name = item or free_name(ITEM, set(places))
     first = next(at for at in range(len(places) + 1) if at not in places.values())
-    columns.insert(first, Column.of_lists(name, (labels.get(text, text) for text in texts), items))
+    columns.insert(first, Column.of_lists(name, texts, items))
     return tuple(columns), filled, int(sizes[0]) if len(np.unique(sizes)) == 1 else None
 
 
@@ -251,13 +264,15 @@ def _copied_origin(path: Path, like: Sheet) -> LinesOrigin | None:
 def _release_options(path: Path, like: Sheet, encoding: Encoding) -> ReadOptions:
     origin, separator = _copied_origin(path, like), release_separator(path, like)
     if origin is None:
-        return ReadOptions(header=bool(encoding.ignore or like.origin.options.header), separator=separator)
+        header = bool(encoding.ignore or like.origin.options.header)
+        return ReadOptions(header=header, separator=separator, has_counts=False)
     names = origin.options.columns or ()
     if origin.header is None or names:
         named = dict(enumerate(names)) | {at: name for name, at in origin.places.items()}
         names = tuple(named.get(at, "") for at in range(max(named, default=-1) + 1))
     names = tuple(name for name in names if name not in encoding.drop)
-    return ReadOptions(names or None, origin.header is not None, separator, origin.text.codec)
+    header, has_counts = origin.header is not None, bool(origin.counted)
+    return ReadOptions(names or None, header, separator, origin.text.codec, has_counts=has_counts)
 
 
 def write_lines(output: Output, origin: LinesOrigin | None, file: BinaryIO) -> ReadOptions:
@@ -278,8 +293,9 @@ def write_lines(output: Output, origin: LinesOrigin | None, file: BinaryIO) -> R
 
 def copy_lines(output: Output, origin: LinesOrigin, file: BinaryIO) -> ReadOptions | None:
     editor = _LineEditor(output, origin)
-    rows = output.edited_lines if output.keeps_columns and not editor.spare else output.rows
-    is_edited = np.isin(rows, output.edited_lines).tolist()
+    shortened = np.union1d(output.edited_lines, np.intersect1d(origin.with_returns, output.rows))
+    rows = shortened if output.keeps_columns and not editor.spare else output.rows
+    is_edited = np.isin(rows, shortened).tolist()
     baskets = zip(rows.tolist(), editor.items.cells(rows), is_edited, strict=True)
     edited = {row: editor.line(row, basket, has_lost) for row, basket, has_lost in baskets}
     origin.write(file, chain(editor.top(), origin.lines(output.rows, output.deadline, edited)))
@@ -296,7 +312,8 @@ class _LineEditor:
         self._dropped = {at for name, at in origin.places.items() if name in output.encoding.drop}
         self._replaced = {origin.places[column.name]: column for column in output.replaced}
         self._blanks = {"", *output.encoding.missing_values, *SPMF_MARKS * (origin.separator == " ")}
-        self._name = cache(lambda cell: origin.item_labels.get(text := RawCells.text(cell), text))
+        names = {**origin.item_labels, **origin.counted}
+        self._name = cache(lambda cell: names.get(text := RawCells.text(cell)) or text)
         self._padding = self._find_padding()
         self.items = next(column for column in output.columns if column.lists is not None)
         self.spare = self._spare_places(origin.width) if origin.width and self._padding is not None else set()
@@ -307,10 +324,11 @@ class _LineEditor:
         origin = self._origin
         if origin.item_labels:
             kept = set(self.items.take(self._output.rows).values)
-            for line in origin.text.data[: origin.starts[0]].splitlines(keepends=True):
-                label = SPMF_LABEL.match(line)
-                if label[2].decode().strip() in kept if label else line.startswith(b"@CONVERTED_FROM_"):
-                    yield line
+            lines = [line for line in origin.comments if line.startswith("@CONVERTED_FROM_")]
+            # A label may stand above the first basket with its item, and that basket may be gone.
+            for number, name in sorted(origin.item_labels.items(), key=lambda label: int(label[0])):
+                lines += [f"@ITEM={number}={name}"] * (name in kept)
+            yield "".join(line + origin.text.newline for line in lines).encode()
         if origin.header:
             line = origin.text.data[origin.header.start : origin.header.end]
             raw = RawCells(line, origin.separator)
@@ -335,8 +353,9 @@ class _LineEditor:
                 places = [at for at in range(len(cells)) if at not in self._carried]
             for at, text in zip(places, kept, strict=False):
                 cells[at] = RawCells.spaced_like(cells[at], text)
-            if self._padding is None and max(self._carried, default=-1) < places[len(kept) - 1]:
-                gone = gone | set(range(places[len(kept) - 1] + 1, places[-1] + 1))
+            end = places[len(kept) - 1] + 1 if kept else places[0]
+            if self._padding is None and max(self._carried, default=-1) < end:
+                gone = gone | set(range(end, places[-1] + 1))
             else:
                 for at in places[len(kept) :]:
                     cells[at] = self._padding or ""
@@ -377,7 +396,7 @@ BASKET_LINES = TableFormat(
     copy=copy_lines,
     takes=_takes,
     release_options=_release_options,
-    first_rows=lambda file: [record.cells for record in _top_records(file)[2]],
+    first_rows=lambda file: [record.cells for record in _top_records(file, without_comments(file)[0])[1]],
     holds_lists=True,
     longest_cell=DELIMITED.longest_cell,
 )

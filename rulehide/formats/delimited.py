@@ -168,7 +168,7 @@ class RawCells:
 
     def joined(self, cells: Iterable[str]) -> bytes:
         """The line begins as it did, whichever cell is now its first."""
-        first, *others = cells
+        first, *others = list(cells) or [""]
         indent = self.cells[0].removesuffix(self.cells[0].lstrip())
         return (self._separator.join([indent + first.lstrip(), *others]) + self._end).encode()
 
@@ -232,7 +232,7 @@ def _header_lines(output: Output, origin: DelimitedOrigin, places: list[int]) ->
             elif number == 1 and cell.strip() and (name in replaced or " " in cell.strip()):
                 cells[name] = "discrete"  # Orange's list of values would name those of removed rows.
         own = [cell for name, cell in cells.items() if name in kept]
-        yield line if own == raw.cells else raw.joined(own or [""])
+        yield line if own == raw.cells else raw.joined(own)
 
 
 def _cut_lines(

@@ -13,14 +13,16 @@ from rulehide.data.layouts import layout_of
 from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Sheet
 from rulehide.formats.arff import ARFF
+from rulehide.formats.basket_dialects import require_sets_of_items
 from rulehide.formats.basket_lines import BASKET_LINES
 from rulehide.formats.delimited import DELIMITED
+from rulehide.formats.json_lines import JSON_LINES
 from rulehide.formats.parquet import PARQUET
 from rulehide.formats.table_format import TableFile, TableFormat, extension_of, keeps_extension
 from rulehide.formats.text import ASSUMED_CODEC, read_bytes
 from rulehide.formats.workbook import OLD_OFFICE, WORKBOOK
 
-FORMATS: tuple[TableFormat[Any], ...] = (WORKBOOK, PARQUET, ARFF, BASKET_LINES, DELIMITED)
+FORMATS: tuple[TableFormat[Any], ...] = (WORKBOOK, PARQUET, ARFF, JSON_LINES, BASKET_LINES, DELIMITED)
 """The first that recognises a file reads it. Delimited text takes anything, so it comes last."""
 
 UNSUPPORTED = (
@@ -61,6 +63,7 @@ def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:
         holds_items=not layout.is_table,
         is_ragged=layout.is_ragged,
         keeps_empty_lines=layout.keeps_empty_lines,
+        may_have_spaced_lists=roles.has_spaced_lists is not False,
         ids=names(roles.id_columns),
         item=next(iter(names(roles.item_column)), None),
         carried=names(roles.id_columns, roles.ignore, roles.drop),
@@ -69,7 +72,13 @@ def with_roles(options: ReadOptions, roles: Encoding) -> ReadOptions:
 
 def read_with(path: Path, options: ReadOptions) -> Sheet:
     file = TableFile(path, read_bytes(path), options)
-    sheet = format_of(file).read(file)
+    kind = format_of(file)
+    try:
+        sheet = kind.read(file)
+    except InputError:
+        if kind is DELIMITED:  # Its rows may be ragged because they are sequences, or have utilities.
+            require_sets_of_items(file.text, file)
+        raise
     if sheet.origin.codec != ASSUMED_CODEC or options.encoding:
         return sheet
     note = f"{path} is not UTF-8, so it is read as Windows-1252. If its letters look wrong, give --encoding."
@@ -78,8 +87,8 @@ def read_with(path: Path, options: ReadOptions) -> Sheet:
 
 def format_of(file: TableFile) -> TableFormat[Any]:
     path, options = file.path, file.options
-    # Many programs export text under the name .xls.
-    is_text_export = extension_of(path) == ".xls" and not file.data.startswith(OLD_OFFICE)
+    # Many programs export text under the name .xls, and Spark writes JSON lines under .json.
+    is_text_export = extension_of(path) in (".xls", ".json") and not file.data.startswith(OLD_OFFICE)
     if extension_of(path) in UNSUPPORTED and not is_text_export:
         raise InputError(f"Cannot read {path}: save the table as one of {SUPPORTED}.")
     kind = next(kind for kind in FORMATS if kind.recognises(file))

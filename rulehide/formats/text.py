@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
+from rulehide.base.arrays import Ints
 from rulehide.base.atomic import PathLike
 from rulehide.base.errors import InputError
 
@@ -34,6 +37,16 @@ class Text:
 
     def lines(self, start: int = 0) -> Iterator[re.Match[bytes]]:
         return _LINE.finditer(self.data, start)
+
+    def line_spans(self, start: int = 0) -> tuple[Ints, Ints]:
+        """Where each of `lines` starts and ends."""
+        signs = np.frombuffer(self.data, dtype=np.uint8)[start:]
+        is_end = signs == ord("\n")
+        if b"\r" in self.data:
+            is_end[:-1] |= (signs[:-1] == ord("\r")) & ~is_end[1:]
+        is_end[-1:] = True
+        bounds = np.append(0, np.flatnonzero(is_end) + 1) + start
+        return bounds[:-1], bounds[1:]
 
     def line_number(self, offset: int) -> int:
         breaks = sum(self.data.count(end, 0, offset) for end in (b"\n", b"\r"))

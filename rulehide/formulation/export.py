@@ -42,8 +42,7 @@ def write_program(problem: Problem, path: PathLike, deadline: Deadline) -> None:
     except (ProgramTooLarge, TooManyRules):
         raise InputError(
             "The complete integer program is too large: it needs a term for every rule that some release "
-            "could have. Write a compact one with --reduced (reduced=True), or allow fewer releases "
-            "with --max-removed (max_removed)."
+            "could have. Write a compact one with --reduced, or allow fewer releases with --max-removed."
         ) from None
     linear.minimise_cost()
     heading = ["rulehide: the complete program, whose optimum is the least cost."]

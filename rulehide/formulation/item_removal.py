@@ -62,11 +62,11 @@ class ItemRemoval(_ItemSets, Edit):
         Edit.__init__(self, problem)
         table = self.table
         self._span = table.used_items
-        lengths = table.holdings.sizes[table.distinct_of_row]
+        room = table.holdings.sizes[table.distinct_of_row] - problem.items_kept
         self.sensitive = [tuple(sorted(rule.body + rule.head)) for rule in map(table.code, problem.sensitive)]
         parts, listed = [np.zeros(0, dtype=np.int64)], 0
         for items in self.sensitive:
-            rows = np.flatnonzero(table.matching(items)[table.distinct_of_row] & self._free & (lengths > 1))
+            rows = np.flatnonzero(table.matching(items)[table.distinct_of_row] & self._free & (room > 0))
             parts.append(np.add.outer(rows * self._span, items).ravel())
             listed += len(parts[-1])
             # Patterns overlap, so a long list is first rid of its repeats.
@@ -84,7 +84,7 @@ class ItemRemoval(_ItemSets, Edit):
         self.scope, starts, self.owners = np.unique(self.positions, return_index=True, return_inverse=True)
         """The transactions that may lose items, and each deletion's place among those."""
         self.row_starts = np.append(starts, len(self.items))
-        self.room = lengths[self.scope] - 1
+        self.room = room[self.scope]
         self.distinct = table.distinct_of_row[self.positions]
         self.capacity = np.ones_like(self.items)
         _ItemSets.__init__(self, table, self.distinct, Lists(np.arange(len(self.items) + 1), self.items))
@@ -216,7 +216,7 @@ class ItemColumns(_ItemSets, Columns):
         members = np.array([item for items in sets for item in items], dtype=np.int64)
         every = Lists(np.cumsum([0, *map(len, sets)]), members)
         choices = Lists(np.array(starts), np.arange(len(sets))).take(list_of_kind)
-        # A transaction keeps at least one item.
+        # A transaction keeps at least one item, unless it may be emptied.
         choices = choices.only(every.sizes[choices.members] <= edit.room[examples][choices.owners])
         self.kind_starts, self._kinds = choices.starts, choices.owners
         self.capacity = self.copies = self._rows_of_kind.sizes[self._kinds]

@@ -12,7 +12,7 @@ from rulehide.files.solution import StoredSolution, proxy_json, solution_json
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Proxy, RuleChange
 from rulehide.problem.result import Evaluation, Result
-from rulehide.reports.checks import checks_of
+from rulehide.reports.checks import checks_of, may_be_positions
 
 GIVEN = ("format", "instance_sha256", "removed_rows", "removed_items", "goal", "max_cost", "budget")
 """The keys that say what is to be checked."""
@@ -42,6 +42,11 @@ def false_claims(problem: Problem, stored: StoredSolution, evaluation: Evaluatio
         rewritten["proxies"] = list(map(proxy_json, _proxies_as_stored(evaluation, stored)))
     if evaluation and _are_checks(stored.document.get("checks")):
         rewritten["checks"] = list(_checks_as_stored(evaluation, stored))
+    if evaluation and isinstance(metrics := stored.document.get("metrics"), dict):
+        mined = evaluation.non_sensitive_patterns
+        if metrics.get("misses_cost") == (earlier := len(evaluation.lost) / max(1, mined)):
+            # Version 0.3 counted the longer forms among the patterns that could be lost.
+            rewritten["metrics"] = {**evaluation.metrics, "misses_cost": earlier}
     for key, found in rewritten.items():
         claimed = stored.document.get(key)
         is_compared = claimed is not None and key not in (*GIVEN, *NEED_PROOF, *UNCHECKED)
@@ -101,12 +106,15 @@ def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterato
     """The verifier's checks, in the file's own wording, which is no claim.
 
     The verdict of the check `file` is taken over too. It depends on `ignore` and `drop`, which the problem's
-    hash may not cover.
+    hash may not cover. So is a failure of `hidden` that may rest on a pattern's stated support.
     """
+    problem = evaluation.problem
+    may_be_misread = any(may_be_positions(rule, problem.table) for rule in problem.named)
     claimed = {str(check.get("name")): check for check in stored.document["checks"]}
     for name, passed, _ in checks_of(evaluation):
         own = claimed.get(name, {})
-        verdict = own.get("passed") if name == "file" else passed
+        is_taken_over = name == "file" or (name == "hidden" and passed and may_be_misread)
+        verdict = own.get("passed") if is_taken_over else passed
         yield {"name": name, "passed": verdict, "text": own.get("text")}
 
 

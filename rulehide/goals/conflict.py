@@ -50,6 +50,8 @@ class ConflictSearch:
     ) -> None:
         # What hide_similar adds must stay the same while other settings change.
         frozen = problem.replace(sensitive=problem.sensitive, hide_similar=None)
+        if problem.remove == "items":  # The threshold is the same, and may_empty needs it to be a count.
+            frozen = frozen.replace(support_of="original")
         self._problem = frozen.requiring(problem.must_hide)
         self._max_cost = max_cost
         # Trying every warm start would take longer than most of the decisions.
@@ -193,6 +195,7 @@ def _no_requirement(problem: Problem) -> dict[str, Any]:
         "scope": "any" if problem.remove == "rows" else problem.scope,
         "hide_by": "support" if problem.hide_by == "support" else "either",
         "hide_longer": False,
+        "may_empty": problem.remove == "items",
     }
 
 
@@ -243,6 +246,7 @@ def _requirements(problem: Problem, max_cost: Fraction | None) -> Iterator[Requi
         "hide_below": "hide below the lower threshold",
         "hide_confidence_below": f"hide by confidence only below {plain(problem.hiding_confidence)}",
         "hide_longer": "hide every specialisation too",
+        "may_empty": "leave each transaction at least one item",
     }
     for setting, text in whole_settings.items():
         if (value := getattr(problem, setting)) != _no_requirement(problem)[setting]:

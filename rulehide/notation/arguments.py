@@ -7,11 +7,14 @@ import ast
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from rulehide.base.errors import InputError
+from rulehide.data.bins import read_number
 from rulehide.data.patterns import AssociationRule, ComparedRule, Itemset, MinedRule, Pattern
+from rulehide.data.python_forms import from_arrow
 from rulehide.data.sheet import cell_text
 from rulehide.notation.items import ARROW
 
@@ -21,10 +24,15 @@ PATTERN_COLUMNS = (
     ("lhs", "rhs"),
     ("antecedent", "consequent"),
     ("antecedents", "consequents"),
+    ("items_base", "items_add"),
+    ("base_item", "append_item"),
+    ("left_hand_side", "right_hand_side"),
+    ("left hand side", "right hand side"),
     ("if conditions", "then class"),
     ("itemsets",),
     ("itemset",),
     ("items",),
+    ("patterns",),
 )
 """The columns in which miners keep their patterns. The first that a table has is used."""
 MAX_LITERAL_CHARACTERS = 10_000_000
@@ -37,14 +45,14 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
     """One pattern, several, or the rows of a DataFrame. A set of items is one itemset."""
     if rules is None:
         return []
-    if hasattr(rules, "columns"):
+    if hasattr(rules := from_arrow(rules), "columns"):
         names = _columns(rules.columns)
         if names is None:
             raise InputError(
                 "A DataFrame of rules needs the column 'rule', as mine(...).to_frame() has, or mlxtend's "
                 "'antecedents' and 'consequents', or 'itemsets'."
             )
-        return [from_cells(*cells) for cells in zip(*(rules[name] for name in names), strict=True)]
+        rules = rules[names + ["support"] * ("support" in rules.columns)].to_dict("records")
     if isinstance(rules, Mapping) and rules and _record(rules) is None:
         raise InputError(
             f"Give patterns as a list, and not as the dictionary {rules!r:.80}, whose values would not be "
@@ -53,7 +61,21 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
     is_itemset = isinstance(rules, Set) and len(rules) > 0 and all(map(_is_item, rules))
     if is_itemset or not _is_collection(rules) or _record(rules) is not None:
         return [one_pattern(rules)]
-    return [one_pattern(rule) for rule in rules]
+    patterns = list(map(one_pattern, rules))
+    # pyfim lists rules with no body. If there is no other, they stay, and are refused.
+    return [pattern for pattern in patterns if not is_default_rule(pattern)] or patterns
+
+
+def is_default_rule(pattern: object) -> bool:
+    return isinstance(pattern, AssociationRule) and not pattern.body
+
+
+def with_share(pattern: str | Pattern, support: object) -> str | Pattern:
+    """The pattern with the support that a miner's table gives it, if that is a share."""
+    share = read_number(cell_text(support))
+    if isinstance(pattern, Itemset | AssociationRule) and share is not None and 0 < share < 1:
+        return replace(pattern, stated_share=float(share))
+    return pattern
 
 
 def one_pattern(given: Any) -> str | Pattern:
@@ -62,8 +84,8 @@ def one_pattern(given: Any) -> str | Pattern:
         return given.rule
     if isinstance(given, str | Pattern):
         return given
-    if (cells := _record(given)) is not None:
-        return from_cells(*cells)
+    if (record := _record(given)) is not None:
+        return with_share(from_cells(*record[0]), record[1])
     if not _is_collection(given) or isinstance(given, Mapping):
         raise InputError(f"A pattern must be text or a set of items, not {given!r:.80}.")
     parts = list(given)
@@ -98,7 +120,7 @@ def from_cells(*cells: Any) -> str | Pattern:
     if len(values) == 1:
         return one_pattern(values[0])
     if all(map(_is_collection, values)):
-        return AssociationRule(*map(_items, values))
+        return AssociationRule(_items(values[0]), _items(values[1]))
     return " => ".join(str(list(_items(side))) if _is_collection(side) else str(side) for side in values)
 
 
@@ -143,8 +165,10 @@ def _columns(names: Iterable[Any]) -> list[Any] | None:
     return None if wanted is None else [known[name] for name in wanted]
 
 
-def _record(given: Any) -> list[Any] | None:
-    """The cells that hold the pattern, if this is one row of a table: a Series, a named tuple or a dict."""
+def _record(given: Any) -> tuple[list[Any], Any] | None:
+    """The cells that hold the pattern, and its support, if this is a row: a Series, named tuple or dict."""
     row = given._asdict() if hasattr(given, "_asdict") else given
+    if hasattr(given, "lhs") and not _is_collection(given):  # efficient-apriori's Rule
+        row = {"lhs": given.lhs, "rhs": given.rhs}
     names = _columns(row.keys()) if hasattr(row, "keys") else None
-    return None if names is None else [row[name] for name in names]
+    return None if names is None else ([row[name] for name in names], row.get("support"))

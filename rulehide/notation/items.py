@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
@@ -11,8 +11,15 @@ from rulehide.base.errors import InputError
 from rulehide.notation.words import PRESENT, QUOTED, Words, in_quotes, unescaped
 
 ARROW = re.compile(r"(?:--?>|==?>|[→⇒⟶]|(?<!\w)then(?!\w))\s*", re.IGNORECASE)
+USE_COLNAMES = "If a number is a column's position, give mlxtend use_colnames=True."
 RULE_SHAPE = "Write it as: column=value & column=value -> class=value"
 
+_SHAPES = "Write an itemset as {a, b}, and a rule as {a, b} => {c}."
+_SYNTAX = re.compile(r"""[{}"|<>\u2500-\u257f]|^[(\['#@]|\w[(\[]|:[ \d]|^\W+$|(?:^|\s|=)0?\.\d+$""")
+"""Text with these is another tool's notation, and no misspelt item."""
+_MEASURE_NAME = re.compile(
+    r"(?<![a-z])(?:supp?(?:ort)?|conf(?:idence)?|lift|freq\w*)(?![a-z])", re.IGNORECASE
+)
 _ITEM_END = re.compile(r"""[,;\t}]|\s(?:&|#|[-=]+>|→|<-)|[)\]](?:\s+[-=]+>|\s\s|$)""")
 _NAME_END = re.compile(r"\s*(?:[=<>!≤≥≠}]|$)")
 _VALUE_END = re.compile(
@@ -177,8 +184,9 @@ class Conditions(Lexicon[Condition]):
 class Items(Lexicon[str]):
     """Items with names of their own. Those of a table with no class are named column=value."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
+    def __init__(self, names: Sequence[str], labels: Mapping[str, str] | None = None) -> None:
+        """`labels` has the name for each of SPMF's numbers, by which its miners print the items."""
+        self.names, self._labels = names, labels or {}
         self.places = {name: place for place, name in enumerate(names)}
         self._longest = max(map(len, names), default=0)
 
@@ -194,6 +202,8 @@ class Items(Lexicon[str]):
             return [spelling]
         if is_exact:
             return []
+        if self._labels.get(spelling) in self.places:
+            return [self._labels[spelling]]
         return self._words.matches(spelling) or list(dict.fromkeys(self._renamed(spelling)))
 
     def text(self, item: str) -> str:
@@ -209,8 +219,10 @@ class Items(Lexicon[str]):
         if not item or ARROW.match(item) or item.startswith("<- "):
             return InputError("an item is missing: neither an itemset nor a side of a rule may be empty.")
         if self.matches(item):
-            shapes = "Write an itemset as {a, b}, and a rule as {a, b} => {c}."
-            return InputError(f"the text after {item!r} is not understood. {shapes}")
+            return InputError(f"the text after {item!r} is not understood. {_SHAPES}")
+        is_heading = at == 0 and _MEASURE_NAME.search(text)
+        if (is_heading or _SYNTAX.search(item)) and not item.endswith("..."):
+            return InputError(f"its form is not understood, at {item!r:.80}. {_SHAPES} Put one on each line.")
         return self.unknown(item)
 
     def unknown(self, spelling: str) -> InputError:
@@ -222,9 +234,8 @@ class Items(Lexicon[str]):
         start = spelling[:2].casefold()
         words = Words(sorted(self.names, key=lambda name: name[:2].casefold() != start))
         advice = words.advice(spelling) if self.names else "The data has none."
-        is_position = spelling.isdigit() and int(spelling[:9]) < len(self.names)
-        if is_position and not any(map(str.isdigit, self.names)):
-            advice += " If it is a column's position, give mlxtend use_colnames=True."
+        if is_position(spelling, len(self.names)):
+            advice += f" {USE_COLNAMES}"
         return InputError(f"there is no item {spelling!r:.200}. {advice}")
 
     def _renamed(self, spelling: str) -> Iterator[str]:
@@ -246,6 +257,11 @@ class Items(Lexicon[str]):
                 values.setdefault(name[: sign.start()], []).append(name[sign.end() :])
         words = {column: Words(own, typed=True) for column, own in values.items()}
         return Conditions(list(words), words.__getitem__)
+
+
+def is_position(spelling: str, items: int) -> bool:
+    """Whether it may be what mlxtend gives by default in place of an item."""
+    return spelling.isdecimal() and int(spelling[:9]) < items
 
 
 def value_at(text: str, at: int) -> str:

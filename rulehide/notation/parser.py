@@ -18,7 +18,8 @@ MAX_PATTERN_CHARACTERS = 10_000
 MOST_READINGS = 8
 """Of the text up to one place. Only the best ranked go on."""
 MEASURES = (
-    r"supp?(?:ort)?|conf(?:idence)?|lift|lev(?:erage)?|conv(?:iction)?|acc|len|id|count|coverage|nan?|inf"
+    r"supp?(?:ort)?|conf(?:idence)?|lift|lev(?:erage)?|conv(?:iction)?|acc|len|id|count|freq|coverage"
+    r"|nan?|inf"
 )
 _STATISTICS = re.compile(
     rf"""(?:[)}}]|(?=[\s(;"]|$))(?:\s\#\s.*|\#?(?:{MEASURES})|\de[+-]?\d|[\d\s.,:;=%/()<>\[\]"+-])*+""",
@@ -52,6 +53,7 @@ _SPACE = re.compile(r"\s+(?:-1\s+)?")  # SPMF may put -1 between items
 _ARROW = re.compile(rf"\s*(?:(?P<reversed><-+\s)\s*|{ARROW.pattern})", re.IGNORECASE)
 _WEKA = re.compile(r"(?:\d+\.\s+)?([^{].*?):?\s+\d+\s+==>\s+(.*?):?\s+\d+\s+<?conf:\(.*")
 _PLAIN_END = re.compile(r"(?:\s+-1)?(?:\s+-2)?[\s,;]*(?:(?<=\s)#(?:\s|[A-Z]+:).*)?")
+_PAMI_END = re.compile(r"(?:\s*:\s*\d[\d.]*)+\s*")
 _MARKED_STATISTICS = re.compile(rf"\s+(?:\([\d.]|[<(]?(?:{MEASURES})\s*:|\((?:{MEASURES}))", re.IGNORECASE)
 _COUNTED_ARROW = re.compile(r"\s+\d+\s+(?P<reversed>)==>\s*")
 _LIKE_A_CONDITION = re.compile(r"[^\s&,=<>-][^&,=<>]*=(?!=?>\s)")
@@ -206,7 +208,7 @@ class _Parser(Generic[Item]):
             # One word is more likely the end of a misspelt class, unless it is Weka's count.
             is_one_word = re.fullmatch(r"\s+[\w.+-]+", rest) and "==>" not in arrow
             is_over = not is_one_word and _STATISTICS.fullmatch(rest)
-        if is_over:
+        if is_over or (not self._has_conditions and _PAMI_END.fullmatch(rest)):
             yield reading._replace(unread=reading.unread + len(rest))
 
 

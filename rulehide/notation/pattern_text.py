@@ -23,14 +23,15 @@ _NOT_A_RULE = (
 def resolve_pattern(given: Any, items: Items, family: str) -> Itemset | AssociationRule:
     """The pattern that `given` names, with its items in the data's order."""
     pattern = one_pattern(given)
+    share = getattr(pattern, "stated_share", None)
     if family == "itemsets":
         with naming("Itemset", pattern):
-            return Itemset(*_sides(pattern, items, 1, _NOT_AN_ITEMSET))
+            return Itemset(_sides(pattern, items, 1, _NOT_AN_ITEMSET)[0], share)
     with naming("Rule", pattern):
         antecedent, consequent = _sides(pattern, items, 2, _NOT_A_RULE)
         if shared := [item for item in antecedent if item in consequent]:
             raise InputError(f"{shared[0]!r} is on both sides, and the sides of a rule must share no item.")
-        return AssociationRule(antecedent, consequent)
+        return AssociationRule(antecedent, consequent, share)
 
 
 def resolve_items(given: Any, items: Items) -> tuple[str, ...]:

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 
 from rulehide.base.errors import InputError
 from rulehide.data.patterns import Pattern
-from rulehide.notation.arguments import PATTERN_COLUMNS, from_cells, one_pattern, python_literal
+from rulehide.notation.arguments import (
+    PATTERN_COLUMNS,
+    from_cells,
+    is_default_rule,
+    one_pattern,
+    python_literal,
+    with_share,
+)
 from rulehide.notation.items import ARROW
 from rulehide.notation.parser import MEASURES
 
@@ -19,6 +26,8 @@ _DEFAULT_RULE = re.compile(
     r"""(?:(?:[\d\s.,;:"\[\]]*(?:\{\s*\}|IF TRUE|TRUE(?=.*\w=))|CAR\s*\{\s*\})\s*)?(?:=>|->|→|THEN)\s""",
     re.IGNORECASE,
 )
+_BORGELT_DEFAULT_RULE = re.compile(r".* <- +\([\d\s.,/%e+-]+\)")
+_LISTED_RULES = re.compile(r"^\[(\{.*\} -> \{.*\})\]$", re.MULTILINE)
 _SPACED_ARROW = re.compile(r"(?:\s|^)(?:-+>|=+>|[→⇒⟶]|<-|THEN)\s|[})\]]\s*[-=]+>\s*[{(\[]")
 _TYPED_ARROW = re.compile(r"^[^=\n]*=.*(?:->|→)|^ *then\s", re.IGNORECASE | re.MULTILINE)
 _ARULES_NUMBER = re.compile(r"\[\d+\]")
@@ -69,6 +78,8 @@ def printed_patterns(text: str, skipped: list[str], family: str | None) -> list[
     text = re.sub(r"\r\n?", "\n", text)
     # pandas prints one row of a table as a line for each column.
     text = _PRINTED_ROW.sub(lambda row: f"{row[1]} => {row[2]}" + "\n" * row[0].count("\n"), text)
+    # efficient-apriori's list of rules is printed on one line.
+    text = _LISTED_RULES.sub(lambda rules: rules[1].replace("}, {", "}\n{"), text)
     entries = _entries(text, skipped, family)
     for entry in entries:
         if not _SPACED_ARROW.search(entry.text):
@@ -79,7 +90,8 @@ def printed_patterns(text: str, skipped: list[str], family: str | None) -> list[
     patterns: list[str | Pattern] = []
     for entry in entries:
         line = entry.text
-        if _DEFAULT_RULE.match(line) or (entry.may_be_prose and not _reads_as_pattern(line)):
+        has_no_body = is_default_rule(entry.pattern) or _BORGELT_DEFAULT_RULE.fullmatch(line)
+        if has_no_body or _DEFAULT_RULE.match(line) or (entry.may_be_prose and not _reads_as_pattern(line)):
             continue
         if entry.is_title and not holds_rules and re.fullmatch(r"[^\d,;\t={(\[][^,;\t=]*[,;\s]*", line):
             raise InputError(f"{entry.place} stands above the header. If it is a title, start it with #.")
@@ -153,11 +165,13 @@ def _rows(lines: Iterator[tuple[int, str, bool]], has_arrows: bool) -> list[_Ent
     is_among_measures = False
     for number, raw, may_be_prose in lines:
         line = raw.strip()
-        if not line.strip(' \t,;|:"=_-') or _SUMMARY.fullmatch(line):
+        if not line.strip(' \t,;|:"=_+-') or _SUMMARY.fullmatch(line):
             continue
         try:
             if ".." in line and not line.strip(". \t|"):
                 raise InputError(f"rows are left out with '...'. {_SAVE_THEM}")
+            if line.startswith("only showing top"):
+                raise InputError("Spark's show() has left rows out. Save the patterns with write.json.")
             if header := _Table.from_header(raw, is_expected=has_arrows, is_first=not rows):
                 for above in rows if table is None else ():
                     above.is_title = True
@@ -167,6 +181,9 @@ def _rows(lines: Iterator[tuple[int, str, bool]], has_arrows: bool) -> list[_Ent
             elif not (is_among_measures and _NUMBERS.fullmatch(line.removeprefix("[").replace("]", "", 1))):
                 cells = table and table.cells(raw)
                 pattern = from_cells(*cells) if cells else _whole_line(line)
+                if table and cells and table.separator and "support" in table.names:
+                    support = cells_of(raw, table.separator)[table.names.index("support") - len(table.names)]
+                    pattern = with_share(pattern, support)
                 parsed = None if isinstance(pattern, str) else pattern
                 rows.append(_Entry(number, [str(pattern)], may_be_prose, parsed))
         except InputError as error:
@@ -232,7 +249,9 @@ class _Table:
     @classmethod
     def from_header(cls, line: str, is_expected: bool, is_first: bool) -> "_Table | None":
         line = line.lower()
-        if re.search(r"[={(]", line) or not re.search("rule|item|[lr]hs|antecedent|consequent|then", line):
+        if re.search(r"[={(]", line) or not re.search(
+            "rule|item|[lr]hs|antecedent|consequent|then|hand.side|patterns", line
+        ):
             return None
         is_heading = _HEADING.fullmatch(line) is not None
         for separator in (*"\t|;,", ""):

@@ -18,6 +18,7 @@ from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.settings import PROBLEM_SETTINGS, settings_in
 from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
+from rulehide.base.wording import errors_for_python
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import listed, split_by
 from rulehide.data.layouts import kept_lines, layout_of
@@ -64,6 +65,7 @@ class Problem:
     """0 for itemsets."""
     max_consequent: int
     remove: str
+    may_empty: bool
     hide_similar: Fraction | None
     support_of: str
     max_length: int | None
@@ -78,6 +80,7 @@ class Problem:
     lost_weight: Fraction
     ghost_weight: Fraction
 
+    @errors_for_python()
     def __init__(
         self,
         data: Source,
@@ -115,6 +118,8 @@ class Problem:
         remove: str = "rows",
         hide_similar: Number | None = None,
         totals: str = "auto",
+        quantity: str | None = None,
+        may_empty: bool = False,
     ) -> None:
         arguments = locals()
         for setting in PROBLEM_SETTINGS:
@@ -149,10 +154,11 @@ class Problem:
         self.keep_rows = self._rows_to_keep(keep_rows)
         self.rule_weights = self._rule_weights(rule_weights)
         self._check_consistency()
-        if hasattr(data, "iloc"):
+        if table.sheet.given is not None and not isinstance(data, Dataset):
             for warning in _rows_set_aside(table):
-                warnings.warn(warning, stacklevel=2)
+                warnings.warn(warning, stacklevel=3)
 
+    @errors_for_python()
     def replace(self, **changes: Any) -> Problem:
         """The same data with other settings. Those that say how to read a file cannot change."""
         for name in changes.keys() - (DEFAULTS.keys() - {"data"}):
@@ -190,6 +196,7 @@ class Problem:
         """The problem without the budget that `within` gave it."""
         return self._stated or self
 
+    @errors_for_python()
     def supporters(self, rule: RuleLike) -> Ints:
         """The numbers of the rows that support a rule, ascending."""
         table = self.table
@@ -246,9 +253,8 @@ class Problem:
         grouping = {name: bins for name, bins in table.dropped_bins.items() if name in table.column_index}
         encoding = {**vars(table.given_encoding), "bins": {**table.encoding.bins, **grouping} or None}
         encoding["layout"] = None if table.is_table else table.encoding.layout
-        return {
-            name: value for name, value in encoding.items() if value != DEFAULTS[name]
-        } | self.given_settings
+        given = {name: value for name, value in encoding.items() if value != DEFAULTS.get(name)}
+        return given | self.given_settings
 
     @property
     def mining(self) -> Mining:
@@ -293,6 +299,11 @@ class Problem:
         """How many D has of what is removed: rows, or items."""
         table = self.table
         return table.rows if self.remove == "rows" else int(table.counts @ table.holdings.sizes)
+
+    @property
+    def items_kept(self) -> int:
+        """The fewest items that a transaction keeps, if it loses any."""
+        return 0 if self.may_empty else 1
 
     @cached_property
     def cost_unit(self) -> Fraction:
@@ -357,7 +368,7 @@ class Problem:
 
     @cached_property
     def _items(self) -> Items:
-        return Items(cast(Transactions, self.table).item_names)
+        return Items(cast(Transactions, self.table).item_names, self.table.sheet.origin.item_labels)
 
     def _similar(self) -> Iterable[Pattern]:
         """What `hide_similar` adds. It takes the miner, so the verifier finds these again with its own."""
@@ -383,7 +394,7 @@ class Problem:
         wanted = self.table.numbers_of(rows)
         found = self.table.row_numbers[self.table.positions(wanted)]
         if (set_aside := wanted[~np.isin(wanted, found, kind="table")]).size:
-            raise InputError(f"Row {set_aside.min()} cannot be kept: it is set aside as incomplete.")
+            raise InputError(f"Row {set_aside.min()} cannot be kept: it is set aside.")
         return tuple(found.tolist())
 
     def _check_family(self, table: Dataset, has_confidence: bool) -> None:
@@ -413,15 +424,21 @@ class Problem:
                 f"hide_below ({hiding.at(rows)} rows) is above min_support ({mining.at(rows)} rows), "
                 "so a sensitive rule could still be mined. Lower it."
             )
+        is_share = isinstance(self.min_support, Fraction) and self.support_of == "released"
+        if self.may_empty and (is_share or self.remove != "items"):
+            raise InputError(
+                "may_empty needs --remove items, and a count as min_support. Most readers skip an empty "
+                "line, and a share of the rest is a lower count."
+            )
         if self.hide_confidence_below is not None and self.hide_by == "support":
             raise InputError(
-                'hide_confidence_below applies only with hide_by = "confidence", "both" or "either" '
-                "(--hide-by confidence), since otherwise confidence hides no rule."
+                'hide_confidence_below applies only with --hide-by confidence, "both" or "either", since '
+                "otherwise confidence hides no rule."
             )
         if self.hide_below is not None and self.hide_by == "confidence":
             raise InputError(
                 'hide_below does not apply with hide_by = "confidence", where support hides no rule. '
-                'To require both, set hide_by = "both" (--hide-by both).'
+                "To require both, use --hide-by both."
             )
         if self.hiding_confidence > self.min_confidence:
             raise InputError(
@@ -442,7 +459,9 @@ def _rows_set_aside(table: Dataset) -> Iterator[str]:
     totals = [total for total in table.totals if total.is_set_aside]
     if totals:
         yield f'{totals[0].text}, so it is set aside as a row of totals. If it is data, use totals="keep".'
-    if (classless := table.rows_set_aside - len(totals)) > 0 and table.encoding.missing != "drop-row":
+    if len(table.returns):
+        yield f"{len(table.returns):,} lines are returns by their quantity: not mined, and not released."
+    elif (classless := table.rows_set_aside - len(totals)) > 0 and table.encoding.missing != "drop-row":
         yield (
             f"The class column {table.encoding.class_column!r} is missing in {classless:,} of "
             f"{table.sheet.rows:,} rows. Those are set aside: neither mined nor released."

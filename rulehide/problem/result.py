@@ -81,6 +81,8 @@ class Evaluation:
     """The largest drift, over the class and the columns that rules use."""
     metrics: Mapping[str, float] = field(kw_only=True)
     """`hiding_failure`, `misses_cost`, `artificial_patterns` and `dissimilarity`."""
+    non_sensitive_patterns: int = field(kw_only=True, repr=False)
+    """How many are mined from D, with the longer forms that `hide_longer` exempts."""
     count_value_changes: Callable[[], tuple[ValueChange, ...]] = field(kw_only=True, repr=False)
     removed_pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64), kw_only=True, repr=False)
     """A line for each item removed, ascending: its row's number, and its own number in `problem.table`."""

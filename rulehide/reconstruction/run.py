@@ -11,6 +11,7 @@ import numpy as np
 
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, require_choice
+from rulehide.base.wording import errors_for_python
 from rulehide.data.encoding import encode
 from rulehide.data.patterns import Rule
 from rulehide.data.sheet import MISSING, Column, Sheet
@@ -32,6 +33,7 @@ METHODS = ("lsa", "nlsa", "tr-a", "tr-s", *GENERATING_METHODS)
 COUNTERS = ("table", "supporters")
 
 
+@errors_for_python()
 def reconstruct(
     data: pd.DataFrame | Sheet | Table | Problem,
     sensitive: RuleLike | Iterable[RuleLike] | None = None,
@@ -61,7 +63,7 @@ def reconstruct(
     if sensitive is None:
         sensitive = data.sensitive if isinstance(data, Problem) else ()
     if not (named := listed_rules(sensitive)):
-        raise InputError("Name at least one sensitive rule (--hide).")
+        raise InputError("Name at least one sensitive rule, with --hide.")
     table, thresholds = table_and_thresholds(data, named, arguments)
     hidden = list(dict.fromkeys(resolve_rule(rule, table) for rule in named))
     learner = Learner(prune, seed, learn_from, deadline or Deadline(), **thresholds)

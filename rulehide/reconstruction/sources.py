@@ -12,6 +12,7 @@ import numpy as np
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.thresholds import Number, Threshold, read_share, read_support, read_whole
+from rulehide.base.wording import errors_for_python
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_named
 from rulehide.data.layouts.baskets import are_baskets
@@ -85,6 +86,7 @@ class Learner:
         return RuleList(table, ranked(labelled), None, "general")
 
 
+@errors_for_python()
 def learn_rules(
     data: pd.DataFrame | Sheet | Table | Problem,
     source: Source = "ripper",

@@ -20,6 +20,7 @@ from rulehide.data.data import Encoding
 from rulehide.data.encoding import markers_of
 from rulehide.data.layouts import NO_PAIRS, layout_of
 from rulehide.data.layouts.layout import Edited, Layout
+from rulehide.data.layouts.pairs import quantity_column, unsold_lines
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import MISSING, Column, Sheet
 from rulehide.data.totals import blanked, lines_set_aside
@@ -85,7 +86,14 @@ def plan_for(table: Dataset, remove: str) -> Plan:
 
 
 def require_settled(table: Dataset) -> None:
-    """Refuses to release a row that may hold totals, until the user has said what it is."""
+    """Refuses to release a row that may hold totals, or a return that was mined as a purchase."""
+    quantity = quantity_column(table.sheet, table.encoding) if table.encoding.quantity == "" else None
+    if quantity and quantity.name not in table.encoding.drop and len(unsold := unsold_lines(quantity)):
+        raise InputError(
+            f"{table.sheet.name}: row {unsold[0] + 1:,} is a return by its {quantity.name!r}, but counts as "
+            "a purchase. A recipient who drops returns may find a hidden pattern. Name the column with "
+            "--quantity, or leave it out with --drop."
+        )
     if table.encoding.totals != "keep" and (
         doubtful := [one for one in table.totals if not one.is_set_aside]
     ):
@@ -162,6 +170,8 @@ class Release:
             left_out.append(f"the flags that no transaction has ({_listed(self._absent_flags)})")
         if totals := [f"{line + 1:,}" for line in lines_set_aside(self.table.totals).tolist()]:
             left_out.append(f"the totals in row {', '.join(totals[:10])}{', ...' if totals[10:] else ''}")
+        if len(self.table.returns):
+            left_out.append(f"the lines that are returns ({len(self.table.returns):,})")
         if sheet.title or sheet.origin.has_gaps:
             left_out.append("titles, comments and blank lines")
         changes = [f"Left out: {'; '.join(left_out)}."] if left_out else []
@@ -233,6 +243,13 @@ class Release:
         sizes = table.holdings.sizes
         if len(self.pairs) and table.rows >= FEWEST_IN_SEQUENCE and np.ptp(sizes) == 0:
             yield f"Every transaction had {sizes[0]:,} items, so the shorter ones show where items went."
+        lost = np.bincount(np.searchsorted(table.row_numbers, self.pairs[:, 0]), minlength=table.rows)
+        if (
+            sizes.all()
+            and not self._layout.has_line_per_item
+            and (lost == sizes[table.distinct_of_row]).any()
+        ):
+            yield "No transaction was empty, so the empty ones show where items went."
         if self._layout.numbers_items(table.sheet) and not table.supports_in(self.lines, self.pairs).all():
             yield "An item is gone from the release, and the gap in the items' numbers shows that."
 

@@ -1,7 +1,9 @@
 """What a user should know about their table before they release it."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import cache
 from string import ascii_letters
 
 import numpy as np
@@ -23,6 +25,10 @@ FOREIGN_MARKERS = frozenset(
     (".", "._", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", *(f".{x}" for x in ascii_letters))
 )
 """How SAS, Stata, R, Excel, pandas and databases write a missing cell."""
+
+_MAY_BE_SYNTAX = re.compile(r"[()\[\]{}:=;|\t#@]|^-")
+_SYNTAX = re.compile(r"""^-[12]$|^@[A-Z_]+=|^# |#SUP|": ?["\d\[{]|^[\[{(]['"].*[\]})]$|\S\(0?\.\d+\)$""")
+_WITH_NUMBER = re.compile(r"(.*\S)(?: ?= ?|[:(\[])-?[\d.]+[)\]]?")
 
 
 def table_hints(table: Data, *, release_bins: bool = False) -> list[str]:
@@ -95,11 +101,30 @@ def _item_hints(table: Data) -> Iterator[str]:
     items = table.attributes[0]
     named = Column(items.name, items.values, np.arange(0))
     yield from _case_variants(named)
+    if (item := unparsed_item(table)) is not None:
+        yield f"The item {item[:60]!r} looks like a piece of the file's syntax, so the file may be misread."
     for marker in sorted(FOREIGN_MARKERS.intersection(items.values))[:1]:
         yield f"{marker!r} counts as an item. If it stands for an empty cell, add it to --missing-values."
     if table.rows >= FEWEST_IN_SEQUENCE and table.holdings.sizes.max() == 1:
         yield "No transaction has more than one item. Are the layout, the id and the separator right?"
     yield from layout_of(table.encoding).hints(table)
+
+
+def unparsed_item(table: Data) -> str | None:
+    """An item that looks like a piece of JSON or of a list, like several items, or like one with a number."""
+    if table.is_table:
+        return None
+    names = table.attributes[0].values
+    known = cache(lambda: set(names))
+    for name in filter(_MAY_BE_SYNTAX.search, names):
+        is_unbalanced = sum(map(name.count, "([{")) != sum(map(name.count, ")]}"))
+        if _SYNTAX.search(name) or (is_unbalanced and re.search(r"""[\[\]{}]|\(['"]|['"]\)""", name)):
+            return name
+        if (numbered := _WITH_NUMBER.fullmatch(name)) and numbered[1] in known():
+            return name
+        if len(parts := re.split(r"\s*[;|\t]\s*", name)) > 1 and not known().isdisjoint(parts):
+            return name
+    return None
 
 
 def _totals_hints(table: Data) -> Iterator[str]:

@@ -19,7 +19,12 @@ from rulehide.release.contents import plan_for
 def read_release(path: PathLike, table: Dataset, remove: str = "rows") -> Sheet:
     """Its columns are named and marked as the source's are. It may lack those that a release leaves out."""
     encoding = table.encoding.dropping(plan_for(table, remove).left_out)
-    sheet = read_with(Path(path), with_released_roles(_options(Path(path), table, encoding), encoding))
+    options = with_released_roles(_options(Path(path), table, encoding), encoding)
+    sheet = read_with(Path(path), options)
+    if remove == "items" and options.is_ragged and sheet.rows < table.rows:
+        # If the blank lines make up the number, they are the baskets that lost all their items.
+        with_blanks = read_with(Path(path), replace(options, keeps_empty_lines=True))
+        sheet = with_blanks if with_blanks.rows == table.rows else sheet
     sources = {column.name: column for column in table.sheet.columns}
     columns = tuple(_read_like(c, sources.get(c.name, c), encoding) for c in sheet.columns)
     return replace(sheet, columns=columns, decimal_comma=True)

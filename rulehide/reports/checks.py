@@ -1,18 +1,25 @@
 """The checks that say whether a release is fit to send. docs/promises.md defines them."""
 
+from decimal import Decimal
 from fractions import Fraction
 from weakref import WeakKeyDictionary
 
+from rulehide.data.data import Data
+from rulehide.data.patterns import Pattern
+from rulehide.notation.items import USE_COLNAMES, is_position
 from rulehide.problem.records import Check, Excess, GroupChange, RuleChange
 from rulehide.problem.result import Evaluation
 from rulehide.release.contents import Release, Trace
+from rulehide.release.hints import unparsed_item
 from rulehide.reports.damage import drift_text, edited_rows, points, rate_move
 from rulehide.reports.recipient import lift_fault, proxy_text
 from rulehide.reports.text import counted, lift_text, percent
 from rulehide.reports.vocabulary import vocabulary
 
 LARGE_REMOVAL = Fraction(1, 4)
-MOST_TRACES = 5
+MOST_TRACES = MOST_ITEMS = 5
+MOST_DIGITS = 6
+"""Of a support that came with a pattern. pandas prints so many."""
 
 _known: WeakKeyDictionary[Evaluation, list[Check]] = WeakKeyDictionary()
 """The advice, the solution and the report all ask, and `file` reads every column."""
@@ -36,24 +43,51 @@ def _hidden(evaluation: Evaluation) -> Check:
     problem, words = evaluation.problem, vocabulary(evaluation.problem)
     if shown := evaluation.disclosed:
         return Check("hidden", False, f"Not hidden: {shown[0].text}{_and_more(len(shown))}.")
-    least, named = problem.support_threshold.at(problem.table.rows), set(problem.named)
+    table, least = problem.table, problem.support_threshold.at(problem.table.rows)
+    stated = {rule: getattr(rule, "stated_share", None) for rule in problem.named}
 
     def was_interesting(change: RuleChange) -> bool:
         support, opponents = change.before
         return support >= least and support >= problem.min_confidence * (support + opponents)
 
-    if doubtful := [one for one in evaluation.hidden if one.rule in named and not was_interesting(one)]:
+    def is_misstated(change: RuleChange) -> bool:
+        if not may_be_positions(change.rule, table) or (share := stated.get(change.rule)) is None:
+            return False
+        digits = min(MOST_DIGITS, -int(Decimal(str(share)).as_tuple().exponent))
+        return bool(abs(change.before.support / table.rows - share) > 0.51 * 10**-digits)
+
+    doubts = []
+    if (item := unparsed_item(table)) is not None:
+        doubts.append(f"The item {item[:60]!r} looks like a piece of the file's syntax.")
+    own = [one for one in evaluation.hidden if one.rule in stated]
+    if doubtful := [one for one in own if not was_interesting(one)]:
         support, opponents = doubtful[0].before
         confidence = (
             f" and a confidence of {percent(support, support + opponents)}" if words.has_confidence else ""
         )
-        return Check(
-            "hidden",
-            False,
+        doubts.append(
             f"Under the thresholds from the start, and so perhaps misread: {doubtful[0].text}, with a "
-            f"support of {support:,}{confidence}{_and_more(len(doubtful))}.",
+            f"support of {support:,}{confidence}{_and_more(len(doubtful))}."
         )
-    return Check("hidden", True, f"Every sensitive {words.pattern} is hidden.")
+    elif doubtful := list(filter(is_misstated, own)):
+        share = percent(doubtful[0].before.support, table.rows)
+        doubts.append(f"{doubtful[0].text} has a support of {share} here, and came with another.")
+    if not doubts:
+        return Check("hidden", True, f"Every sensitive {words.pattern} is hidden.")
+    if any(may_be_positions(one.rule, table) for one in doubtful):
+        doubts.append(USE_COLNAMES)
+    return Check("hidden", False, " ".join([*doubts, _what_was_read(table, words.row)]))
+
+
+def may_be_positions(rule: Pattern, table: Data) -> bool:
+    items = (*rule.body, *rule.head)
+    return not table.is_table and all(is_position(str(item), table.used_items) for item in items)
+
+
+def _what_was_read(table: Data, row: str) -> str:
+    first = [table.item_text(item)[:40] for item in table.holdings.at(table.distinct_of_row[0]).tolist()]
+    items = ", ".join(map(repr, first[:MOST_ITEMS])) + ", ..." * (len(first) > MOST_ITEMS)
+    return f"The data was read as {counted(table.rows, row)}, of which the first holds {items or 'nothing'}."
 
 
 def _file(evaluation: Evaluation) -> Check:

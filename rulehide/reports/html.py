@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rulehide.base.atomic import write_bytes
 from rulehide.base.version import __version__
+from rulehide.base.wording import for_python
 from rulehide.release.hints import table_hints
 from rulehide.reports.changes import confidence, hiding_threshold, sections
 from rulehide.reports.damage import damaged_columns, drift_text, edited_rows, item_losses, points
@@ -15,7 +16,6 @@ from rulehide.reports.recipient import lift_fault, proxy_text
 from rulehide.reports.settings import python_for, settings_of
 from rulehide.reports.summary import Reportable, Summary, summarise
 from rulehide.reports.text import counted, exact_percent, number, percent, visible
-from rulehide.reports.wording import for_python
 
 MOST_RULES = 2000
 MOST_COLUMNS = 200

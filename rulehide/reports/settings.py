@@ -59,7 +59,8 @@ def settings_of(problem: Problem) -> list[tuple[str, str]]:
     if isinstance(table, Table):
         shape += f", class column {table.classes.name}"
     if table.rows_set_aside:
-        shape += f"; {counted(table.rows_set_aside, f'incomplete {words.row}')} set aside and not released"
+        kind = "returned" if len(table.returns) else "incomplete"
+        shape += f"; {counted(table.rows_set_aside, f'{kind} {words.row}')} set aside and not released"
     scope = f"any {words.row} may go"
     if problem.remove == "items":
         scope = f"only supporters of a sensitive {words.pattern} may lose items, and only its items"

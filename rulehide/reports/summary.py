@@ -235,7 +235,7 @@ def _achievement(evaluation: Evaluation) -> str:
         more = len(evaluation.disclosed) - len(names)
         disclosed = f" Still disclosed: {'; '.join(names)}{f'; and {more:,} more' if more else ''}"
     elif removed == 0:
-        return f"No {words.removed} needs to go: every {sensitive} is hidden already."
+        return f"No {words.removed} is removed, since no {sensitive} is found in the data as it was read."
     harm = f"with no {words.pattern} lost and no ghost"
     if evaluation.lost or evaluation.ghost:
         harm = f"at a cost of {number(evaluation.exact_cost)}"

@@ -110,12 +110,14 @@ class RemovableRows(Removals):
 
 
 class RemovableItems(Removals):
-    """Any set of a transaction's removable items may go, unless that is all that it has."""
+    """Any set of a transaction's removable items may go, but all that it has only under `may_empty`."""
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         super().__init__(problem)
         removable, lengths = removable_items(problem, deadline), problem.table.holdings.sizes
-        longest = np.minimum(removable.sizes, lengths - 1).clip(0, problem.budget) * (self._copies > 0)
+        longest = np.minimum(removable.sizes, lengths - problem.items_kept).clip(0, problem.budget) * (
+            self._copies > 0
+        )
         self._moves: list[tuple[int, tuple[int, ...]]] = []
         for distinct in np.flatnonzero(longest).tolist():
             for size in range(1, longest[distinct] + 1):

@@ -76,6 +76,9 @@ class Verifier:
         lacking = [column.name for column in table.group_columns if column.name not in release.column_index]
         if problem.remove == "items":
             pairs, matched = match_items(cast(Transactions, table), cast(Transactions, release))
+            if release.rows != table.rows and not release.encoding.id_columns:
+                # Rows are matched by their places, so every one after a gap would be blamed.
+                pairs, matched = pairs[:0], min(release.rows, table.rows)
             edit, lacking = self._without_items(pairs), []
         else:
             removed, keys = match_rows(table, release, self._required_rows, unmatched)
@@ -83,8 +86,9 @@ class Verifier:
                 removed = rematched(problem, keys, removed, self._required_rows, self._deadline)
             edit, matched = self._without_rows(removed), int((~removed).sum())
         released, foreign = Census(release, release.counts), release.numbered_rows - matched
-        if not foreign and len(release.attributes) < len(table.attributes):
-            released = edit.kept  # These are the same rows, with every column that rules use.
+        lacks_emptied = problem.may_empty and bool(release.encoding.id_columns)
+        if not foreign and (lacks_emptied or len(release.attributes) < len(table.attributes)):
+            released = edit.kept  # These are the same rows, with the empty ones and every column.
         evaluation = replace(self._score(released, edit, foreign), file=sheet)
         if not lacking:
             return evaluation
@@ -116,7 +120,7 @@ class Verifier:
         emptied = pairs[release.distinct.sizes[release.distinct_of_row[places]] == 0, 0]
         required = pairs[self._required_rows[places], 0]
         faults = [
-            *(f"Transaction {row} must keep at least one item, and loses them all." for row in emptied[:1]),
+            *([] if self._problem.may_empty or not len(emptied) else [_emptied(np.unique(emptied))]),
             *(f"Transaction {row} must stay whole, and loses an item." for row in required[:1]),
         ]
         return _Edit(pairs, Census(release, release.counts), strays, faults)
@@ -172,10 +176,11 @@ class Verifier:
             drift=damage.largest_drift(),
             metrics={
                 "hiding_failure": len(disclosed) / max(1, len(sensitive)),
-                "misses_cost": len(lost) / max(1, len(before.keys() - set(problem.sensitive))),
+                "misses_cost": len(lost) / max(1, self.losable),
                 "artificial_patterns": len(ghost) / max(1, len(after)),
                 "dissimilarity": damage.dissimilarity(),
             },
+            non_sensitive_patterns=len(before.keys() - set(problem.sensitive)),
             compare_groups=partial(group_moves, problem, released, hidden),
             count_value_changes=damage.value_changes,
             find_proxies=partial(proxies, problem, after),
@@ -242,6 +247,11 @@ class Verifier:
         return sum(own, default * (len(changes) - len(own)))
 
     @cached_property
+    def losable(self) -> int:
+        """How many patterns of D can count as lost."""
+        return sum(not self._problem.is_exempt(rule) for rule in self.mined)
+
+    @cached_property
     def _required_rows(self) -> Bools:
         table = self._problem.table
         required = np.zeros(table.rows, dtype=bool)
@@ -291,6 +301,11 @@ class Verifier:
         by_confidence = self._problem.hide_by in ("confidence", "both")
         confidence = f", at a confidence of {change.after.confidence:.2%}" if by_confidence else ""
         return f"{change} is not hidden: {change.after.support} rows support it{confidence}."
+
+
+def _emptied(rows: Ints) -> str:
+    more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+    return f"Transaction {rows[0]} is emptied{more}, but must keep at least one item unless may_empty is set."
 
 
 def _is_below(counts: Counts, confidence: Fraction) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 import rulehide
 from rulehide.base.settings import SETTINGS
-from rulehide.reports.wording import for_python
+from rulehide.base.wording import for_python
 from tests.problems import PAPER_CSV, PAPER_ROWS, paper_problem, random_problem
 from tests.reports.cases import skewed_evaluation
 

@@ -4,7 +4,7 @@ import copy
 from fractions import Fraction
 
 from rulehide.base.errors import InputError
-from rulehide.base.settings import HIDING_WAYS
+from rulehide.base.settings import HIDING_WAYS, settings_in
 from rulehide.problem.problem import Problem
 from tests.problems import random_hiding, sheet_of
 
@@ -131,6 +131,8 @@ def neighbours(problem, rng):
         "remove": "rows",
     }
     given = [{name: value} for name, value in looser.items() if name in problem.given_settings]
+    if problem.remove == "items":
+        given.append({"may_empty": not problem.may_empty, "support_of": "original"})
     for change in [*rng.sample([*changes, None, None], 2), *given]:
         try:
             yield problem.replace(**change) if change else _with_changed_row(problem, rng)
@@ -147,4 +149,5 @@ def _with_changed_row(problem, rng):
     sheet = sheet_of([column.name for column in columns], list(zip(*cells, strict=True)))
     encoding = problem.table.encoding
     bins = {**encoding.bins, **problem.table.dropped_bins}
-    return Problem(sheet, **vars(encoding) | {"bins": bins}, **problem.settings)
+    columns = {setting.name: getattr(encoding, setting.name) for setting in settings_in("columns")}
+    return Problem(sheet, **columns | {"bins": bins}, **problem.settings)

@@ -117,7 +117,7 @@ def test_infeasible_exits_3_names_the_conflict_and_writes_no_release(run, folder
 def test_a_rule_that_is_already_hidden_is_said_plainly(run):
     ran = run("solve paper.toml --min-support 4")
     assert ran.code == 0
-    assert "No row needs to go" in ran.out
+    assert "No row is removed, since no sensitive rule is found in the data as it was read" in ran.out
     assert "not interesting" in ran.out
 
 

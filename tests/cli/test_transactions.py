@@ -144,3 +144,51 @@ def test_a_solution_that_removes_items_is_verified_certified_and_started_from(ru
     assert run(f"verify {ITEMS} s.json --exhaustive --certificate s.cert --json").json["certified"]
     assert run(f"solve {ITEMS} --threads 1 --initial s.json --json").json["cost"] == 2
     assert "fewest items removed" in run(f"frontier {ITEMS} --threads 1").out
+
+
+FIVE = "five.txt --layout baskets --min-support 2 --remove items --hide 1"
+
+
+@pytest.fixture
+def five(folder):
+    (folder / "five.txt").write_text("1\n1\n1 2\n2 3\n2 3\n")
+
+
+def test_a_conflict_names_may_empty_and_that_setting_resolves_it(run, folder, five):
+    ran = run(f"solve {FIVE} --json")
+    assert ran.code == 3
+    assert ran.json["conflict"] == ["hide {1}", "leave each transaction at least one item (may_empty)"]
+    solved = run(f"solve {FIVE} --may-empty -o out.txt --solution s.json --certificate c --json").json
+    assert (solved["status"], solved["cost"], len(solved["removed_items"])) == ("optimal", 0, 2)
+    assert "the empty ones show" in solved["checks"][1]["text"]
+    assert sorted((folder / "out.txt").read_text().splitlines()) in (
+        ["", "", "1 2", "2 3", "2 3"],
+        ["", "1", "2", "2 3", "2 3"],
+    )
+    assert run(f"verify {FIVE} --may-empty s.json --certificate c --exhaustive").code == 0
+    checked = run(f"verify {FIVE} --may-empty --released out.txt --json")
+    assert (checked.code, checked.json["removed_items"]) == (0, solved["removed_items"])
+    assert "a count as min_support" in run(f"solve {FIVE} --may-empty --min-support 40%").err
+
+
+def test_verify_says_which_lines_of_a_release_are_emptied(run, folder, five):
+    (folder / "out.txt").write_text("\n\n1 2\n2 3\n2 3\n")
+    assert run(f"verify {FIVE} --released out.txt --json").json["faults"] == [
+        "Transaction 1 is emptied (and 1 more), but must keep at least one item unless may_empty is set."
+    ]
+    (folder / "out.txt").write_text("1 2\n2 3\n2 3\n")
+    assert run(f"verify {FIVE} --released out.txt --json").json["faults"] == [
+        "The release has 3 of the 5 transactions, but all must stay."
+    ]
+
+
+def test_an_unknown_family_of_patterns_gets_the_choices(run, five):
+    assert "'itemsets', 'rules'" in run(f"solve {FIVE} --patterns closed").err
+
+
+def test_misses_cost_counts_longer_forms_in_neither_part_of_its_ratio(run, folder):
+    (folder / "b.txt").write_text("1 2 3\n1 2 3\n4\n4\n")
+    (folder / "gone.txt").write_text("1\n")
+    line = "verify b.txt --layout baskets --min-support 2 --hide 1 --removed gone.txt --json"
+    assert run(line).json["metrics"]["misses_cost"] == 6 / 7
+    assert run(f"{line} --hide-longer").json["metrics"]["misses_cost"] == 3 / 4

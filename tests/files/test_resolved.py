@@ -24,6 +24,7 @@ CHANGES = {
     "max_consequent": 2,
     "sensitive": "{a} => {c}",
     "remove": "items",
+    "may_empty": {"may_empty": True, "remove": "items", "support_of": "original"},
     "scope": "supporting",
     "max_removed": 4,
     "hide_below": 0.1,
@@ -72,7 +73,7 @@ def test_every_setting_reaches_the_hash_and_the_export(exported, name):
     base = rulehide.Problem(
         BASKETS, min_support=0.3, min_confidence=0.6, sensitive="{a} => {b}", hide_by="either", max_drift=0.2
     )
-    changed = base.replace(**(CHANGES[name] if name == "patterns" else {name: CHANGES[name]}))
+    changed = base.replace(**(CHANGES[name] if name in ("patterns", "may_empty") else {name: CHANGES[name]}))
     assert changed.sha256 != base.sha256
     key = "min_support" if name == "support_of" else name
     assert exported(changed)[key] != exported(base)[key]

@@ -31,13 +31,14 @@ CASES = json.loads((FOLDER / "cases.json").read_text())
 NAMES = ["whole milk", "rye bread", "butter", "green tea", "baker's yeast", "jam/honey (jar)", "milk"]
 NUMBERS = ["123", "4", "1235", "25", "1236", "467", "12", "134", "123", "46", "2357", "12346"]
 BASKETS = [[NAMES[int(digit) - 1] for digit in basket] for basket in NUMBERS]
-EXTENSIONS = ["csv", "tsv.gz", "arff", "xlsx", "parquet"]
+EXTENSIONS = ["csv", "tsv.gz", "arff", "xlsx", "parquet", "jsonl"]
 
 
 def settings_of(flags):
     words, names = shlex.split(flags), {"--id": "id_columns", "--item": "item_column"}
     settings = {"header": True} if "--header" in words else {}
-    words = [word for word in words if word != "--header"]
+    settings |= {"header": False} if "--no-header" in words else {}
+    words = [word for word in words if word not in ("--header", "--no-header")]
     for flag, value in zip(words[::2], words[1::2], strict=True):
         settings[names.get(flag, flag[2:])] = value.split(",") if flag == "--id" else value
     return settings
@@ -239,7 +240,7 @@ def test_doubtful_items_get_a_warning(tmp_path):
     assert "Transaction 2 has no item" in hints("k,i\n1,a,b\nEnd\n", "--layout baskets --id k")
     assert "--id A1" in hints("".join(f"T{n},a,b\n" for n in range(12)))
     assert "'TID' numbers the rows" in hints(
-        "TID,a\n" + "".join(f"{n},1\n" for n in range(1, 9)), "--layout flags"
+        "a,TID\n" + "".join(f"1,{n}\n" for n in range(1, 9)), "--layout flags"
     )
     assert "--layout baskets" in hints((FOLDER / "header.csv").read_text(), "", min_confidence=0.5)
 

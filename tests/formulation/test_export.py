@@ -114,7 +114,7 @@ def test_a_complete_model_that_is_too_large_names_the_ways_out(tmp_path):
     problem = rulehide.Problem(frame, min_support=0.2, min_confidence=0.5, sensitive="a=0 -> y=0")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(model_format, "MAX_NONZEROS", 1_000_000)
-        with pytest.raises(rulehide.InputError, match=r"--reduced.*--max-removed"):
+        with pytest.raises(rulehide.InputError, match=r"reduced=True.*`max_removed`"):
             export(problem, tmp_path / "model.lp")
     assert not list(tmp_path.iterdir())
     export(problem.replace(max_removed="20%"), tmp_path / "model.lp", reduced=True, threads=1)

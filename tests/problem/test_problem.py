@@ -24,7 +24,7 @@ def frame():
 
 def test_the_signature_is_the_table_of_settings():
     columns = {setting.name for setting in settings_in("columns")}
-    assert columns == {field.name for field in fields(Encoding)}
+    assert columns | {"has_spaced_lists"} == {field.name for field in fields(Encoding)}
     assert set(signature(Problem).parameters) == {"data", *columns, *(s.name for s in PROBLEM_SETTINGS)}
 
 

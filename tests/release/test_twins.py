@@ -1,7 +1,9 @@
 """Two inputs with the same kept rows, or items, give the same release: in every format and layout."""
 
 import itertools
+import json
 import random
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -15,6 +17,7 @@ import rulehide
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import encode
 from rulehide.formats.tables import read_sheet
+from rulehide.release.reading import read_release
 from tests.formats.test_layouts import read, release, write_cells
 from tests.formats.tools import released, write_lines
 
@@ -117,6 +120,7 @@ SOURCES = {
     "ledger.csv": as_ledger,
     "indexed.parquet": as_indexed,
     "t.csv": as_text,
+    "t.jsonl": lambda path, rows: as_frame(rows).to_json(path, orient="records", lines=True),
     "t.arff": as_arff,
     "t.xlsx": as_workbook,
     "t.parquet": as_pandas,
@@ -138,7 +142,7 @@ def twins(seed):
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("seed", range(3))
 def test_tables_that_differ_in_removed_rows_give_the_same_bytes(tmp_path, source, seed):
-    found, extensions = {}, {source.partition(".")[2], "csv", "tsv.gz", "arff", "xlsx", "parquet"}
+    found, extensions = {}, {source.partition(".")[2], "csv", "tsv.gz", "arff", "xlsx", "parquet", "jsonl"}
     for rows, kept in twins(seed):
         SOURCES[source](tmp_path / source, rows)
         sheet = read_sheet(tmp_path / source)
@@ -218,6 +222,48 @@ def write_arff_cells(path, baskets):
     path.write_text(f"@relation r\n{top}@data\n{rows}")
 
 
+def write_spmf_as_converted(path, baskets):
+    """Each label stands above the first basket with its item, and a comment counts the baskets so far."""
+    lines, named = ["@CONVERTED_FROM_ARFF"], set()
+    for at, basket in enumerate(baskets):
+        lines += [f"@ITEM={ord(item)}={item}" for item in basket if item not in named]
+        lines += [f"% {at} so far", " ".join(str(ord(item)) for item in basket)]
+        named.update(basket)
+    path.write_text("\n".join([*lines, ""]))
+
+
+def write_orange(path, baskets):
+    """An item's count follows from its name. Each line has a comment that lists it."""
+    cells = {"a": "a=3", "b": "b=2", "d": "d=1.5"}
+    path.write_text("".join(f"# {b}\n" + ", ".join(cells.get(i, i) for i in b) + "\n" for b in baskets))
+
+
+def write_records(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def write_joined(path, baskets, form, separator):
+    lines = (f"{at}{form.format(separator.join(basket))}\n" for at, basket in enumerate(baskets, 100))
+    path.write_text("k,b\n" * form.startswith(",") + "".join(lines))
+
+
+def write_with_returns(path, baskets):
+    """Every basket's last item comes back, on a receipt of its own and on the same one."""
+    lines = ["k,p,quantity"]
+    for at, basket in enumerate(baskets, 100):
+        lines += [*(f"{at},{item},2" for item in basket), f"{at},{basket[-1]},-1", f"C{at},{basket[-1]},-1"]
+    path.write_text("\n".join([*lines, ""]))
+
+
+def pivot_frame(baskets):
+    frame = flags_frame(baskets) * [ord(name) - 96.0 for name in items_of(baskets)]
+    return frame.set_axis(pd.RangeIndex(700, 700 + len(baskets), name="InvoiceNo"))
+
+
+def as_json_lines(frame, path):
+    frame.to_json(path, orient="records", lines=True)
+
+
 PAIRS = "--layout pairs --id k --item p"
 BASKET_SOURCES = {
     "b.csv": ("", lambda path, baskets: path.write_text("".join(",".join(b) + "\n" for b in baskets))),
@@ -237,6 +283,22 @@ BASKET_SOURCES = {
     "f.arff": ("--layout flags", write_sparse),
     "f.xlsx": ("--layout flags", lambda path, baskets: flags_frame(baskets).to_excel(path, index=False)),
     "f.parquet": ("--layout flags", lambda path, baskets: flags_frame(baskets).to_parquet(path)),
+    "b.jsonl": ("--id k", lambda path, b: write_records(path, ({"k": k, "b": i} for k, i in enumerate(b)))),
+    "cells.jsonl": ("--id k", lambda path, baskets: as_json_lines(cells_frame(baskets).reset_index(), path)),
+    "p.jsonl": (PAIRS, lambda path, baskets: as_json_lines(pairs_frame(baskets), path)),
+    "f.jsonl": ("--layout flags", lambda path, baskets: as_json_lines(flags_frame(baskets), path)),
+    "b.basket": ("", write_orange),
+    "converted.txt": ("", write_spmf_as_converted),
+    "pivot.csv": ("--layout flags", lambda path, baskets: pivot_frame(baskets).to_csv(path)),
+    "single.csv": (
+        "--layout pairs --columns k,p --id k --item p",
+        lambda path, baskets: pairs_frame(baskets)[["k", "p"]].to_csv(path, header=False, index=False),
+    ),
+    "copy.tsv": ("--columns k,b --id k --item b", partial(write_joined, form="\t{{{}}}", separator=",")),
+    "joined.csv": ("--id k --item b", partial(write_joined, form=",{}", separator=";")),
+    "spaces.csv": ("--id k --item b", partial(write_joined, form=",{}", separator=" ")),
+    "numbered.txt": ("--no-header --id A1", partial(write_joined, form="\t{}", separator="\t")),
+    "returns.csv": (PAIRS, write_with_returns),
 }
 
 
@@ -263,9 +325,30 @@ def test_transactions_that_differ_in_what_is_removed_give_the_same_bytes(tmp_pat
     for baskets, rows, items in basket_twins(seed, remove):
         write(tmp_path / source, baskets)
         table = read(tmp_path / source, f"--layout baskets {flags}").table
-        for extension in {source.partition(".")[2], "tsv", "parquet"}:
-            made = release(table, tmp_path / f"o.{extension}", rows, items)
+        for extension in {source.partition(".")[2], "tsv", "parquet", "jsonl"}:
+            # A return's own receipt keeps its number.
+            numbers = dict(enumerate(table.row_numbers.tolist(), 1))
+            edits = [numbers[row] for row in rows], {numbers[row]: own for row, own in items.items()}
+            made = release(table, tmp_path / f"o.{extension}", *edits)
             data = (tmp_path / f"o.{extension}").read_bytes()
             assert found.setdefault(extension, data) == data, extension
         # Only SPMF's numbers can still show that there was another item.
-        assert bool(made.traces) == (source == "b.txt" and items_of(baskets) != list("acde"))
+        assert bool(made.traces) == (
+            source in ("b.txt", "converted.txt") and items_of(baskets) != list("acde")
+        )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("source", BASKET_SOURCES)
+def test_a_release_with_emptied_transactions_is_written_and_verifies(tmp_path, source):
+    flags, write = BASKET_SOURCES[source]
+    write(tmp_path / source, [["a"], ["a", "c"], ["c", "d", "e"], ["c", "e"], ["a"]])
+    settings = {"sensitive": "{a}", "remove": "items", "may_empty": True}
+    problem = read(tmp_path / source, f"--layout baskets {flags}", **settings)
+    answer = rulehide.evaluate(problem, removed_items={int(r): ["a"] for r in problem.supporters("{a}")[::2]})
+    answer.write_release(out := tmp_path / f"out.{source.partition('.')[2]}")
+    checked = rulehide.evaluate(problem, released=read_release(out, problem.table, "items"))
+    if source == "b.xlsx":  # With no id, a workbook's empty row cannot be told from none.
+        assert checked.faults == ("The release has 3 of the 5 transactions, but all must stay.",)
+    else:
+        assert (checked.faults, checked.removed_items) == ((), answer.removed_items)

@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 
 import rulehide
+from rulehide.base.wording import for_python
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound, Remedy, SmallerRelease
 from rulehide.reports.advice import remedy_sentence
@@ -16,7 +17,6 @@ from rulehide.reports.html import report_html
 from rulehide.reports.notebook import to_html
 from rulehide.reports.summary import summarise
 from rulehide.reports.terminal import frontier_report, report
-from rulehide.reports.wording import for_python
 from tests.problems import paper_problem, sheet_of
 from tests.reports.cases import EVERY_REPORT, paper_result, skewed_evaluation
 

@@ -214,6 +214,8 @@ def conflicts(problem, requirements):
     given |= {"max_removed": None, "hide_below": None, "hide_confidence_below": None}
     given |= {"scope": "any", "hide_longer": False, "hide_similar": None}
     given |= {"hide_by": "support" if problem.hide_by == "support" else "either"}
+    if problem.remove == "items":
+        given |= {"may_empty": True, "support_of": "original"}
     for _, name, value in requirements:
         given[name] = given[name] + value if isinstance(value, tuple) else value
     if not given["drift_columns"]:

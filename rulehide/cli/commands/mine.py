@@ -85,7 +85,7 @@ def _tally(rules: list[MinedRule], problem: Problem, args: Namespace) -> str:
     from rulehide.data.table import Table
 
     table, words = problem.table, vocabulary(problem)
-    aside = f" ({table.rows_set_aside:,} more set aside as incomplete)" if table.rows_set_aside else ""
+    aside = f" ({table.rows_set_aside:,} more set aside)" if table.rows_set_aside else ""
     predicting, using = ("of the class", "on") if isinstance(table, Table) else ("that predict", "with")
     heads = f"{predicting} {' or '.join(args.predicts)} " if args.predicts else ""
     bodies = f"{using} {' or '.join(args.uses)} " if args.uses else ""

@@ -36,6 +36,7 @@ def kept_lines(table: Data, removed_rows: Ints = NO_ROWS, pairs: Ints = NO_PAIRS
     if table.number_of_line is None:
         return np.delete(table.row_numbers, table.positions(removed_rows)) - 1
     stays = np.isin(table.number_of_line, np.delete(table.row_numbers, table.positions(removed_rows)))
+    stays[table.returns] = False
     for _, found, gone in layout_of(table.encoding).removed_mentions(table, pairs):
         stays[found.lines[gone]] = False
     return np.flatnonzero(stays)

@@ -15,12 +15,14 @@ from rulehide.base.errors import InputError
 from rulehide.data.data import Data, Encoding
 from rulehide.data.encoding import listed
 from rulehide.data.layouts.layout import ITEM, NAME, Edited, Layout, Mentions, item_columns, with_cells
-from rulehide.data.layouts.list_cells import ListCells
-from rulehide.data.numbering import FEWEST_IN_SEQUENCE
+from rulehide.data.layouts.list_cells import ListCells, are_spaced_lists
+from rulehide.data.numbering import FEWEST_IN_SEQUENCE, is_consecutive
 from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, own_copy, text_column, typed_like
 
 if TYPE_CHECKING:
     import pandas as pd
+
+SAMPLE_BASKETS = 1_000
 
 Removed = tuple[Column, Mentions, Bools]
 """What `Layout.removed_mentions` gives for one column."""
@@ -28,7 +30,7 @@ Removed = tuple[Column, Mentions, Bools]
 
 class BasketsLayout(Layout):
     is_ragged = True
-    python_forms = "a list of lists of items, or a pandas Series or DataFrame"
+    python_forms = "a list of lists of items, a Series, a DataFrame or an Arrow table"
 
     def sheet_of(self, data: Any, encoding: Encoding) -> Sheet:
         dimensions = getattr(data, "ndim", 1)
@@ -45,9 +47,16 @@ class BasketsLayout(Layout):
         columns = (_frame_column(str(name).strip(), series) for name, series in frame.items())
         return Sheet(tuple(columns), NAME, given=own_copy(frame))
 
+    def settled(self, sheet: Sheet, encoding: Encoding) -> Encoding:
+        if encoding.has_spaced_lists is not None:
+            return encoding
+        column = item_columns(sheet, encoding)[0]
+        is_spaced = _holds_list_texts(column, encoding, sheet) and are_spaced_lists(column.values)
+        return replace(encoding, has_spaced_lists=is_spaced)
+
     def mentions(self, column: Column, encoding: Encoding, sheet: Sheet) -> Mentions:
         if _holds_list_texts(column, encoding, sheet):
-            cells = ListCells(column.values)
+            cells = ListCells(column.values, encoding.has_spaced_lists)
             parsed = list_column(column.name, [*map(cells.items, column.values), []])
             column = parsed.take(np.where(column.codes == MISSING, len(column.values), column.codes))
         return super().mentions(column, encoding, sheet)
@@ -58,8 +67,11 @@ class BasketsLayout(Layout):
             return
         found = self.mentions(item_columns(table.sheet, table.encoding)[0], table.encoding, table.sheet)
         leading = found.codes[np.diff(found.lines, prepend=-1) > 0]
-        if len(leading) == table.rows and (np.bincount(found.codes)[leading] == 1).all():
-            yield "Each line's first item is in no other. If it is the line's id, use --no-header --id A1."
+        if len(leading) != table.rows or np.bincount(leading).max() > 1:
+            return
+        firsts = Column("", tuple(found.names), leading)
+        if (np.bincount(found.codes)[leading] == 1).all() or is_consecutive(firsts):
+            yield "Each line starts with an item of its own. If that is its id, use --no-header --id A1."
 
     def edits(self, table: Data, pairs: Ints) -> dict[str, Edited]:
         if not len(pairs):
@@ -74,7 +86,8 @@ class BasketsLayout(Layout):
             return {column.name: Edited(edited, lines)}
         if _holds_list_texts(column, table.encoding, table.sheet):
             places = _places_by_line(found, gone).values()
-            texts = map(ListCells(column.values).without, column.cells(lines), places)
+            lists = ListCells(column.values, table.encoding.has_spaced_lists)
+            texts = map(lists.without, column.cells(lines), places)
             return {column.name: with_cells(column, lines, texts)}
         lines, sources = _moves(cells)
         block = _moved(np.array([column.cells(lines) for column, _, _ in cells]).T, sources, "")
@@ -132,7 +145,8 @@ class BasketsLayout(Layout):
 
 def are_baskets(data: Any) -> bool:
     """Whether it is a sequence of collections, and no table."""
-    if hasattr(data, "columns") or isinstance(data, Mapping | str | bytes) or getattr(data, "ndim", 1) != 1:
+    is_table = hasattr(data, "columns") or hasattr(data, "schema") or getattr(data, "ndim", 1) != 1
+    if is_table or isinstance(data, Mapping | str | bytes):
         return False
     return isinstance(data, Iterable) and (not isinstance(data, Collection) or any(map(_is_basket, data)))
 
@@ -148,7 +162,9 @@ def list_column(name: str, baskets: Iterable[Iterable[object]]) -> Column:
 
 
 def _is_basket(cell: Any) -> bool:
-    return isinstance(cell, list | tuple | Set | range | np.ndarray)
+    if type(cell) is list:
+        return True
+    return isinstance(cell, Collection) and not isinstance(cell, str | bytes | Mapping)
 
 
 def _frame_column(name: str, series: pd.Series) -> Column:
@@ -165,6 +181,12 @@ def _baskets_column(name: str, baskets: list[Any]) -> Column:
     for at, basket in enumerate(baskets):
         if not _is_basket(basket) and cell_text(basket):
             raise InputError(f"Transaction {at + 1:,} must be a list or set of items, not {basket!r:.60}.")
+    top = (item for basket in baskets[:SAMPLE_BASKETS] for item in _in_order(basket))
+    if (nested := next((item for item in top if _is_basket(item)), None)) is not None:
+        raise InputError(
+            f"An item must be a text or a number, not {nested!r:.60}. rulehide hides patterns in sets of "
+            "items, and not in sequences, utilities or probabilities."
+        )
     column = list_column(name, map(_in_order, baskets))
     if set(column.values) <= {"True", "False"} and column.values:
         raise InputError('Baskets hold items, not True and False. Give a DataFrame, with layout="flags".')
@@ -187,11 +209,11 @@ def _without_items(baskets: list[Any], cells: Iterable[Removed]) -> list[Any]:
     baskets = list(baskets)
     for _, found, gone in cells:
         for line, places in _places_by_line(found, gone).items():
-            kept = [item for at, item in enumerate(_in_order(baskets[line])) if at not in places]
-            kind = type(baskets[line])
-            if kind is np.ndarray:
-                baskets[line] = np.array(kept, dtype=baskets[line].dtype)
+            basket, kind = baskets[line], type(baskets[line])
+            if hasattr(basket, "take"):  # An array of numpy's or pandas'.
+                baskets[line] = basket.take([at for at in range(len(basket)) if at not in places])
             else:
+                kept = [item for at, item in enumerate(_in_order(basket)) if at not in places]
                 baskets[line] = kind(kept) if kind in (tuple, set, frozenset) else kept
     return baskets
 

@@ -8,7 +8,7 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError
 from rulehide.data.data import Attribute, Encoding
-from rulehide.data.encoding import named_ignore, with_exact_names
+from rulehide.data.encoding import listed, named_ignore, with_exact_names
 from rulehide.data.layouts import layout_of
 from rulehide.data.layouts.layout import ITEM, item_columns, item_numbers
 from rulehide.data.sheet import MISSING, Sheet, free_name
@@ -21,8 +21,9 @@ MAX_BASKET = 100_000
 
 def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = False) -> Transactions:
     """In the result's encoding, every column that is carried along is ignored or dropped."""
-    encoding, layout = _with_roles(sheet, given), layout_of(given)
-    codes = layout.code_columns(sheet, encoding)
+    layout = layout_of(given)
+    encoding = layout.settled(sheet, _with_roles(sheet, given))
+    codes, returns = layout.code_columns(sheet, encoding), layout.returns(sheet, encoding)
     totals = find_totals(sheet, np.ones(sheet.rows, dtype=bool), encoding.totals, codes)
     number_of_line = layout.number_of_line(sheet, encoding, lines_set_aside(totals))
     numbered = np.arange(1, sheet.rows + 1) if number_of_line is None else number_of_line
@@ -30,8 +31,8 @@ def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = F
     totals = tuple(
         one for one, lines in zip(totals, _lines_beside(totals, numbered), strict=True) if not lines
     )
-    aside = lines_set_aside(totals)
-    row_numbers = np.delete(np.arange(1, numbered.max() + 1), numbered[aside] - 1)
+    aside = np.union1d(lines_set_aside(totals), returns)
+    row_numbers = np.flatnonzero(np.bincount(np.delete(numbered, aside)))
     found = [
         layout.mentions(blanked(column, aside), encoding, sheet) for column in item_columns(sheet, encoding)
     ]
@@ -53,6 +54,7 @@ def encode_transactions(sheet: Sheet, given: Encoding, *, may_be_empty: bool = F
         items[items != MISSING],
         row_numbers=row_numbers,
         totals=totals,
+        returns=returns,
         named_ignore=named_ignore(sheet, given, encoding),
         number_of_line=number_of_line,
         sheet=sheet,
@@ -78,7 +80,15 @@ def _lines_beside(totals: Sequence[Total], numbered: Ints) -> list[int]:
 
 def _with_roles(sheet: Sheet, given: Encoding) -> Encoding:
     unread = tuple(name for name in sheet.nested if sheet.column(name).lists is None)
+    named = [sheet.column(name).name for name in listed(given.item_column)]
+    if nested := [name for name in unread if name in named or len(sheet.columns) == 1]:
+        raise InputError(
+            f"{sheet.name}: column {nested[0]!r} holds sequences of itemsets, or records. Give each "
+            "transaction as one list of items, or each record a line of its own."
+        )
     encoding = with_exact_names(replace(sheet, nested=unread), given, has_class=False)
+    if not encoding.id_columns:
+        encoding = replace(encoding, id_columns=layout_of(encoding).implied_ids(sheet, encoding))
     ids, item = encoding.id_columns, encoding.item_column
     if given.class_column is not None:
         raise InputError(f'Transactions have no class. Leave out class, or layout = "{encoding.layout}".')

@@ -24,7 +24,7 @@ from rulehide.data.layouts.layout import (
     item_name,
     with_cells,
 )
-from rulehide.data.numbering import is_consecutive
+from rulehide.data.numbering import is_consecutive, is_id
 from rulehide.data.sheet import (
     Column,
     Sheet,
@@ -61,11 +61,13 @@ class FlagsLayout(Layout):
             if name in given or name.casefold() in folded:
                 carried.append(text_column(name, series))
                 continue
-            flags.append(name)
             if _is_sparse(series):
+                flags.append(name)
                 holders.append(series.array.sp_index.indices[series.array.sp_values > 0])
+            elif is_id(column := text_column(name, series)) and name == names[0] and not encoding.id_columns:
+                carried.append(column)
             else:
-                column = text_column(name, series)
+                flags.append(name)
                 holders.append(np.flatnonzero(_is_present(column, encoding, NAME)[column.codes]))
         by_item = Lists(np.cumsum(list(map(len, holders))), np.concatenate(holders))
         items = Column.of_lists(free_name(ITEM, set(names)), flags, by_item.inverse(len(frame)))
@@ -74,6 +76,12 @@ class FlagsLayout(Layout):
     def check_roles(self, sheet: Sheet, encoding: Encoding) -> None:
         if encoding.item_column is not None:
             raise InputError('With layout = "flags" each item has a column of its own, so leave out item.')
+
+    def implied_ids(self, sheet: Sheet, encoding: Encoding) -> tuple[str, ...]:
+        """A pivot table starts with its index, which is no item."""
+        carried = {*encoding.ignore, *encoding.drop, *sheet.names[: sheet.has_row_names]}
+        first = next((column for column in sheet.columns if column.name not in carried), None)
+        return (first.name,) if first and is_id(first) else ()
 
     def code_columns(self, sheet: Sheet, encoding: Encoding) -> set[str]:
         return set(encoding.id_columns)
@@ -157,11 +165,12 @@ def _is_present(column: Column, encoding: Encoding, place: str) -> Bools:
     flags = [value not in markers and read_flag(value) for value in column.values]
     if None in flags:
         code = flags.index(None)
+        is_return = read_number(column.values[code]) is not None
         raise InputError(
             f"{place}: row {np.argmax(column.codes == code) + 1:,}, column {column.name!r} holds "
             f"{column.values[code][:40]!r}, which is no flag such as 1, 0, true or no. If the column is no "
             "item, name it with --id, --ignore or --drop. If this marks an absent item, add it to "
-            "--missing-values."
+            "--missing-values." + " If it is a return, make the table from the sales alone." * is_return
         )
     return np.array([*flags, False], dtype=bool)
 

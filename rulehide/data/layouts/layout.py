@@ -55,7 +55,7 @@ class Layout:
     """These two are for the readers, and `ReadOptions` defines them."""
     has_line_per_item = False
     """Whether a row takes several lines, which only its id holds together."""
-    python_forms = "a pandas DataFrame"
+    python_forms = "a pandas DataFrame or an Arrow table"
     families: tuple[str, ...] = ("itemsets", "rules")
     removable: tuple[str, ...] = EDITS
     """The patterns that can be mined from data in this layout, and what may be removed from it."""
@@ -74,6 +74,18 @@ class Layout:
 
     def check_roles(self, sheet: Sheet, encoding: Encoding) -> None:
         """Refuses id and item columns that the layout cannot have."""
+
+    def implied_ids(self, sheet: Sheet, encoding: Encoding) -> tuple[str, ...]:
+        """The column that plainly names the transactions, where the user names none."""
+        return ()
+
+    def settled(self, sheet: Sheet, encoding: Encoding) -> Encoding:
+        """With what the layout learns from the cells, once every column has its role."""
+        return encoding
+
+    def returns(self, sheet: Sheet, encoding: Encoding) -> Ints:
+        """The lines that are no purchases."""
+        return np.zeros(0, dtype=np.int64)
 
     def code_columns(self, sheet: Sheet, encoding: Encoding) -> set[str]:
         """The columns whose numbers name something, and so add up to nothing."""
@@ -155,6 +167,7 @@ class TableLayout(Layout):
     """A column for each attribute. A table loses only whole rows."""
 
     is_table = True
+    python_forms = "a pandas DataFrame, an Arrow table, or a list of lists of items"
     families = FAMILIES
     removable = ("rows",)
 

@@ -1,4 +1,4 @@
-"""A basket as the text of one cell: `a,b`, `{a, b}` or `['a', 'b']`."""
+"""A basket as the text of one cell: `a,b`, `a b`, `{a, b}` or `['a', 'b']`."""
 
 import ast
 import re
@@ -18,14 +18,22 @@ def is_bracketed(text: str) -> bool:
     return _BRACKETS.fullmatch(text) is not None
 
 
+def are_spaced_lists(texts: Collection[str]) -> bool:
+    """Whether nothing but spaces can part these cells' items, and some word comes again in another cell."""
+    sample = [re.sub(rf"(?<!\w)(?:{_QUOTED})", "", text) for text in islice(texts, SAMPLE_CELLS)]
+    words = [word for text in sample for word in set(text.strip("[]{} ").split())]
+    return len(set(words)) < len(words) and not any(re.search(r"[;|,\n]", text) for text in sample)
+
+
 class ListCells:
     """Reads and edits the cells of one column, which all have the same separator."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], is_spaced: bool | None) -> None:
         sample = [re.sub(rf"(?<!\w)(?:{_QUOTED})", "0", text) for text in islice(texts, SAMPLE_CELLS)]
         sign = max(";|,\n", key=lambda sign: sum(sign in text for text in sample))
         if not any(sign in text for text in sample):
-            sign = r"\s" if all(re.fullmatch(r"[\d\s\[\]{}?]*", text) for text in sample) else ","
+            are_numbers = all(re.fullmatch(r"[\d\s\[\]{}?]*", text) for text in sample)
+            sign = r"\s" if is_spaced or are_numbers else ","
         self._item = re.compile(rf"({_QUOTED})(?=\s*(?:[{sign}'\"]|$))|[^{sign}\s](?:[^{sign}]*[^{sign}\s])?")
 
     def items(self, text: str) -> list[str]:
@@ -37,8 +45,9 @@ class ListCells:
         kept = [match[0] for at, match in enumerate(matches) if at not in places]
         starts = [0, *(match.end() for match in matches)]
         pieces = (text[starts[at] : matches[at].start()] + item for at, item in enumerate(kept))
+        opening = "" if kept else text[: matches[0].start()]
         is_single_tuple = len(kept) == 1 and text.startswith("(") and is_bracketed(text)
-        return "".join(pieces) + "," * is_single_tuple + text[starts[-1] :]
+        return opening + "".join(pieces) + "," * is_single_tuple + text[starts[-1] :]
 
     def _matches(self, text: str) -> list[re.Match[str]]:
         brackets = _BRACKETS.fullmatch(text)

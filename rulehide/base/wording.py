@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Event
 
 from rulehide.base.errors import InputError
 from rulehide.base.settings import SETTINGS, TRUTH
 from rulehide.base.thresholds import NO_BUDGET
 
-_CALL_ARGUMENTS = ("data_dir", "max_cost", "time_limit")
+_CALL_ARGUMENTS = ("data_dir", "max_cost", "time_limit", "uses")
 _SWITCHES = {
     "advice",
     "hide_most",
+    "keep_class_order",
+    "reduced",
     "release_bins",
     *(setting.name for setting in SETTINGS if setting.kind is TRUTH),
 }
@@ -21,14 +24,15 @@ _ARGUMENTS = {
     **{setting.flag: setting.name for setting in SETTINGS},
 }
 _CHOICES = {setting.flag: setting.metavar.split("|") for setting in SETTINGS if "|" in setting.metavar}
-_CHOICES["--max-removed"] = [NO_BUDGET]
+_CHOICES |= {"--max-removed": [NO_BUDGET], "--id": ["A1"]}
 _WORDS = re.compile(
     r"""(?<![^\s(])(?:'[^'\n]*'|"[^"\n]*"  # What is quoted is the user's own text.
     |rulehide\ (?P<command>solve|frontier|mine)\b
     |(?P<flag>--[a-z][a-z-]*)(?![\w=])
-     (?P<after>\ (?:(?P<number>\d+(?:\.\d+)?%?)|(?P<word>[a-z][a-z-]*)))?)""",
+     (?P<after>\ (?:(?P<number>\d+(?:\.\d+)?%?)|(?P<word>[a-z][a-z-]*|A\d+)))?)""",
     re.VERBOSE,
 )
+_in_command = Event()
 
 
 def for_python(message: str) -> str:
@@ -38,12 +42,23 @@ def for_python(message: str) -> str:
 
 @contextmanager
 def errors_for_python() -> Iterator[None]:
+    """Decorates each public function."""
     try:
         yield
     except InputError as error:
-        if type(error) is InputError:
+        if type(error) is InputError and not _in_command.is_set():
             error.args = (for_python(str(error)),)
         raise
+
+
+@contextmanager
+def errors_for_command() -> Iterator[None]:
+    """The commands call the public functions too, and their errors keep the flags."""
+    _in_command.set()
+    try:
+        yield
+    finally:
+        _in_command.clear()
 
 
 def _separated(match: re.Match[str]) -> str:
