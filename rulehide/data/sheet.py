@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,12 +48,12 @@ class Column:
         every = [*texts, null or ""]
         used = np.zeros(len(every), dtype=bool)
         used[codes] = True
-        index: dict[str, int] = {}
-        recode = [
-            index.setdefault(text.strip(), len(index)) if is_used else MISSING
-            for text, is_used in zip(every, used.tolist(), strict=True)
-        ]
-        return cls(name, tuple(index), np.array(recode, dtype=np.int32)[codes], null)
+        trimmed = list(map(str.strip, compress(every, used.tolist())))
+        values, recode = tuple(dict.fromkeys(trimmed)), np.cumsum(used, dtype=np.int32) - 1
+        if len(values) < len(trimmed):
+            index = {value: at for at, value in enumerate(values)}
+            recode[used] = [index[text] for text in trimmed]
+        return cls(name, values, recode[codes], null)
 
     @classmethod
     def of_lists(cls, name: str, texts: Iterable[str], lists: Lists) -> Column:

@@ -99,6 +99,8 @@ def _rescored(artefact: Artefact, stated: list[Row], kind: str, faults: list[str
                 raise InputError(f"{labels['instance_file']}, or its table, is not the problem that was run.")
             observed = {name: value for name, value in submission.run.items() if name in OBSERVED}
             scored = dict.fromkeys(COLUMNS[kind]) | judge.score(replace(submission, run=observed))
+            if scored["why"] and row["why"]:  # Another version may word a fault in another way.
+                scored["why"] = row["why"]
             if judge.problem.hide_longer and scored["misses_cost"] and not judge.learner:
                 # Version 0.3 counted the longer forms among the patterns that could be lost.
                 lost, mined = round(scored["misses_cost"] * judge.verifier.losable), judge.verifier.mined

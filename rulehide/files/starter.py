@@ -113,6 +113,7 @@ remove = "rows"
 def transactions_instance(table: Data, table_path: PathLike, instance_path: PathLike) -> str:
     encoding = table.encoding
     roles = {"layout": encoding.layout, "id": encoding.id_columns, "item": encoding.item_column}
+    roles["quantity"] = encoding.quantity
     supports = np.sort(table.tally(0, table.counts))[::-1][:SUGGESTED_ITEMS]
     ignore, drop = _carried_columns(table)
     return _TRANSACTIONS_TEMPLATE.format(

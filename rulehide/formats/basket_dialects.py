@@ -16,7 +16,7 @@ SPMF_LABEL = re.compile(r"@ITEM=(-?\d{1,18})=(.*)")
 SPMF_NUMBERS = re.compile(r"[-\d\s]*")
 ORANGE_EXTENSION = ".basket"
 
-_NUMBER = r"-?\d*\.?\d+"
+_NUMBER = r"-?(?:\d++(?:\.\d++)?|\.\d++)"
 _COUNTED = re.compile(rf"(.*\S)\s*=\s*({_NUMBER})")
 _WEIGHED_ITEM = (
     rf"[^():\[\],;\t]++(?<!\s)[(\[]{_NUMBER}[)\]]"  # 1(0.7) or 1[3], but not Heat (1995)

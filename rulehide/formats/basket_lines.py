@@ -229,7 +229,7 @@ def _columns(
 ) -> tuple[tuple[Column, ...], Ints, int | None]:
     """The carried columns and the one of items; which lines are not blank; and their common width."""
     assert cells.lists is not None
-    lists, marks = cells.lists, SPMF_MARKS if separator == " " else ()
+    lists, marks = cells.lists, SPMF_MARKS if separator.isspace() else ()
     texts = ["" if value in marks else labels.get(value, value) for value in cells.values]
     is_item = np.array(list(map(bool, texts)), dtype=bool)[lists.members]
     filled = np.flatnonzero(lists.only(is_item).sizes + may_be_empty)
@@ -311,7 +311,7 @@ class _LineEditor:
         self._carried = set(origin.places.values())
         self._dropped = {at for name, at in origin.places.items() if name in output.encoding.drop}
         self._replaced = {origin.places[column.name]: column for column in output.replaced}
-        self._blanks = {"", *output.encoding.missing_values, *SPMF_MARKS * (origin.separator == " ")}
+        self._blanks = {"", *output.encoding.missing_values, *SPMF_MARKS * origin.separator.isspace()}
         names = {**origin.item_labels, **origin.counted}
         self._name = cache(lambda cell: names.get(text := RawCells.text(cell)) or text)
         self._padding = self._find_padding()

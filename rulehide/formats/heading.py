@@ -128,6 +128,8 @@ def count_titles(sample: Rows, options: ReadOptions) -> int:
     for at, row in enumerate(sample[:first_full]):
         is_one_cell = len(row) == 1 or (has_header and filled[at] == 1 and (full > 2 or row[0].strip()))
         is_set_apart = filled[at] * 2 <= full or 0 in filled[at:first_full] or "".join(row).startswith("#")
+        if options.holds_items and not options.keeps_empty_lines and filled[at] == 1:
+            is_one_cell = is_one_cell or 0 in filled[at:first_full] or bool(_NOTE.match(row[0]))
         is_title = is_one_cell or clear_header_follows or (header_follows and is_set_apart)
         if filled[at] and not is_title:
             return at

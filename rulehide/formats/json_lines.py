@@ -1,14 +1,16 @@
 """JSON lines, as pandas, Spark and polars write them: an object on each line, with a key for each column.
 
-The json module reads them, since pyarrow refuses a column of both numbers and text, and rewrites dates.
+pyarrow reads a large file of texts and whole numbers. The json module reads any other, since pyarrow refuses
+a column that mixes the two, and respells dates and fractions.
 """
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,6 +21,8 @@ from rulehide.base.errors import InputError
 from rulehide.data.data import Encoding
 from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import Column, Sheet, cell_text, require_size
+from rulehide.formats.delimited import WORTH_PYARROW
+from rulehide.formats.parquet import arrow_column
 from rulehide.formats.table_format import Output, TableFile, TableFormat, TextOrigin, rows_at_once
 
 LINES_AT_ONCE = 500
@@ -75,22 +79,19 @@ def read_json_lines(file: TableFile) -> Sheet:
     if _DOCUMENT.match(text.data):
         raise InputError(f"{name} is one JSON document, or holds sequences of itemsets. {_SAVE_AS_LINES}")
     starts, ends = text.line_spans()
+    origin = JsonOrigin(path=file.path.absolute(), options=options, text=text, starts=starts, ends=ends)
+    is_worth_it = len(text.data) >= WORTH_PYARROW and options.holds_items and not options.known_names
+    if is_worth_it and (ends - starts).min() > 2 and (regular := _regular_columns(file, len(starts))):
+        return Sheet(regular, name, origin)
     fields = {key: _Field(0) for key in options.known_names or ()}
     is_row, rows = np.ones(len(starts), dtype=bool), 0
     for first in range(0, len(starts), LINES_AT_ONCE):
         file.deadline.check()
-        records = []
         lines = text.data[starts[first] : ends[first : first + LINES_AT_ONCE][-1]].splitlines()
-        for at, line in enumerate(lines, first):
-            if not line or line.isspace():
-                is_row[at] = False
-                continue
-            try:
-                records.append(record := _DECODER.decode(line.decode()))
-            except (ValueError, RecursionError):
-                record = None
-            if type(record) is not dict:
-                raise InputError(f"{name}, line {at + 1:,} is not a whole JSON object. {_SAVE_AS_LINES}")
+        is_row[first : first + LINES_AT_ONCE] = filled = list(map(bool, map(bytes.strip, lines)))
+        if (records := _records(list(compress(lines, filled)))) is None:
+            at = next(at for at, line in enumerate(lines) if filled[at] and _records([line]) is None)
+            raise InputError(f"{name}, line {first + at + 1:,} is not a whole JSON object. {_SAVE_AS_LINES}")
         keys = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in fields]
         require_size(name, rows + len(records), len(fields) + len(keys))
         fields |= {key: _Field(rows) for key in keys}
@@ -101,12 +102,36 @@ def read_json_lines(file: TableFile) -> Sheet:
         raise InputError(f"{name} is one JSON document. {_SAVE_AS_LINES}")
     for field in fields.values():
         field.is_nested |= field.has_lists and not options.holds_items
-    origin = JsonOrigin(
-        path=file.path.absolute(), options=options, text=text, starts=starts[is_row], ends=ends[is_row]
-    )
+    origin = replace(origin, starts=starts[is_row], ends=ends[is_row])
     columns = tuple(field.column(key.strip()) for key, field in fields.items())
     nested = tuple(key.strip() for key, field in fields.items() if field.is_nested)
     return Sheet(columns, name, origin, nested=nested)
+
+
+def _regular_columns(file: TableFile, lines: int) -> tuple[Column, ...] | None:
+    import pyarrow as pa
+    import pyarrow.json
+
+    # Each key of a sparse file takes a whole column, so pyarrow gets only those of the first line.
+    with suppress(ValueError):
+        schema = pyarrow.json.read_json(pa.BufferReader(next(file.text.lines())[0])).schema
+        if all(
+            getattr(field.type, "value_type", field.type) in (pa.string(), pa.int64()) for field in schema
+        ):
+            parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+            table = pyarrow.json.read_json(pa.BufferReader(file.text.data), parse_options=parsing)
+            if len(table) == lines:
+                return tuple(arrow_column(file, f.name.strip(), f, table[f.name]) for f in schema)
+    return None
+
+
+def _records(lines: list[bytes]) -> list[dict[str, Any]] | None:
+    """None unless each line is one object. They are parsed as one array, which is much quicker."""
+    try:
+        records: list[Any] = _DECODER.decode((b"[%b]" % b",\n".join(lines)).decode())
+    except (ValueError, RecursionError):
+        return None
+    return records if list(map(type, records)) == [dict] * len(lines) else None
 
 
 def write_json_lines(output: Output, origin: JsonOrigin | None, file: BinaryIO) -> ReadOptions:

@@ -132,7 +132,10 @@ def _holds_lists(column: Column, sheet: Sheet) -> bool:
     is_unnamed = not sheet.origin.has_header and len(sheet.columns) == 2
     if not (is_named or len(sheet.columns) <= 3) or all(read_number(text) is not None for text in top):
         return False
-    baskets = list(map(ListCells(top, (is_named or is_unnamed) and are_spaced_lists(top)).items, top))
+    is_spaced = (
+        (is_named or is_unnamed) and 2 * len(top) > min(sheet.rows, SAMPLE_ROWS) and are_spaced_lists(top)
+    )
+    baskets = list(map(ListCells(top, is_spaced).items, top))
     items = [item for basket in baskets for item in basket]
     recur = len(set(items)) < len(items) and len(set(map(len, baskets))) > 1
     is_plain = bool(_ITEM.search(column.name)) and len(sheet.columns) <= 3
@@ -141,7 +144,9 @@ def _holds_lists(column: Column, sheet: Sheet) -> bool:
 
 def _as_flags(sheet: Sheet) -> Roles:
     """Columns of truths, or a pivot table's counts. Beside a transaction's id there may be a few others."""
-    ids = _ids(sheet) or [column.name for column in sheet.columns[:1] if _BUYER.search(column.name)]
+    ids = _ids(sheet) or [
+        column.name for column in sheet.columns[:1] if _BUYER.search(column.name) and is_id(column)
+    ]
     others = [column for column in sheet.columns if column.name not in ids]
     flags = list(filter(_holds_truths, others))
     if len(flags) < len(others) and ids[sheet.has_row_names :]:
@@ -167,11 +172,15 @@ def _holds_truths(column: Column) -> bool:
 
 
 def _share_of_zeros(column: Column) -> float:
-    """Of the cells, an empty one included. It is 0 unless all the others are whole numbers."""
-    numbers = [read_number(value or "0") for value in column.values]
-    if any(number is None or number != number.to_integral() for number in numbers):
+    """Of a column of counts, with its empty cells; else 0. A few faulty cells are left for the reader."""
+    numbers = [read_number(value) for value in column.values]
+    is_count = np.array([number is not None and number == number.to_integral() for number in numbers])
+    is_empty = np.array([not value for value in column.values])[column.codes]
+    zeros = np.array([number == 0 for number in numbers])[column.codes]
+    # Goods that are sold by weight have fractions, but so has a table of measurements with gaps.
+    if zeros.mean() < 0.5 and is_count[column.codes].sum() < USUAL * (~is_empty).sum():
         return 0
-    return float(np.array([*(number == 0 for number in numbers), True])[column.codes].mean())
+    return float((zeros | is_empty).mean())
 
 
 def _as_pairs(sheet: Sheet) -> Roles:
@@ -184,7 +193,7 @@ def _as_pairs(sheet: Sheet) -> Roles:
     if not ids or not items:
         return {}
     # A name tells a reader more than a code.
-    item = max(items, key=lambda name: len("".join(sheet.column(name).values)))
+    item = max(items, key=lambda name: len(re.sub(r"[\d.]", "", "".join(sheet.column(name).values))))
     return {"layout": "pairs", "id_columns": ids, "item_column": item}
 
 

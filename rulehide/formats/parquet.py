@@ -49,7 +49,9 @@ def read_parquet(file: TableFile) -> Sheet:
             table = table.append_column(name, pa.array(labels))
         names += implied
         fields = dict(zip(names, table.schema, strict=True))
-        columns = tuple(_column(file, *each) for each in zip(names, table.schema, table.columns, strict=True))
+        columns = tuple(
+            arrow_column(file, *each) for each in zip(names, table.schema, table.columns, strict=True)
+        )
     except InputError:
         raise
     except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
@@ -178,7 +180,7 @@ def _pandas_notes(output: Output, origin: ParquetOrigin, typed: list[str], schem
     )
 
 
-def _column(file: TableFile, name: str, field: Any, array: Any) -> Column:
+def arrow_column(file: TableFile, name: str, field: Any, array: Any) -> Column:
     import pyarrow as pa
     import pyarrow.compute
 
@@ -190,7 +192,7 @@ def _column(file: TableFile, name: str, field: Any, array: Any) -> Column:
             name, pd.read_parquet(io.BytesIO(file.data), columns=[field.name]).reset_index()[field.name]
         )
     if file.options.holds_items and _is_list(field):
-        items = _column(
+        items = arrow_column(
             file, name, array.type.value_field, pa.chunked_array([array.combine_chunks().flatten()])
         )
         sizes = pyarrow.compute.list_value_length(array).fill_null(0).to_numpy()

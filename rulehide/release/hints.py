@@ -26,7 +26,7 @@ FOREIGN_MARKERS = frozenset(
 )
 """How SAS, Stata, R, Excel, pandas and databases write a missing cell."""
 
-_MAY_BE_SYNTAX = re.compile(r"[()\[\]{}:=;|\t#@]|^-")
+_MAY_BE_SYNTAX = re.compile(r"[()\[\]{}:=;|\t\xa0#@]|^-")
 _SYNTAX = re.compile(r"""^-[12]$|^@[A-Z_]+=|^# |#SUP|": ?["\d\[{]|^[\[{(]['"].*[\]})]$|\S\(0?\.\d+\)$""")
 _WITH_NUMBER = re.compile(r"(.*\S)(?: ?= ?|[:(\[])-?[\d.]+[)\]]?")
 
@@ -122,7 +122,7 @@ def unparsed_item(table: Data) -> str | None:
             return name
         if (numbered := _WITH_NUMBER.fullmatch(name)) and numbered[1] in known():
             return name
-        if len(parts := re.split(r"\s*[;|\t]\s*", name)) > 1 and not known().isdisjoint(parts):
+        if len(parts := re.split(r"[;|\t\xa0]", name)) > 1 and not known().isdisjoint(map(str.strip, parts)):
             return name
     return None
 

@@ -76,9 +76,6 @@ class Verifier:
         lacking = [column.name for column in table.group_columns if column.name not in release.column_index]
         if problem.remove == "items":
             pairs, matched = match_items(cast(Transactions, table), cast(Transactions, release))
-            if release.rows != table.rows and not release.encoding.id_columns:
-                # Rows are matched by their places, so every one after a gap would be blamed.
-                pairs, matched = pairs[:0], min(release.rows, table.rows)
             edit, lacking = self._without_items(pairs), []
         else:
             removed, keys = match_rows(table, release, self._required_rows, unmatched)
@@ -90,6 +87,9 @@ class Verifier:
         if not foreign and (lacks_emptied or len(release.attributes) < len(table.attributes)):
             released = edit.kept  # These are the same rows, with the empty ones and every column.
         evaluation = replace(self._score(released, edit, foreign), file=sheet)
+        if problem.remove == "items" and release.rows < table.rows and not release.encoding.id_columns:
+            # Rows are matched by their places, so the other faults would blame every one after a gap.
+            return replace(evaluation, faults=tuple(self._row_faults(release.rows, 0)))
         if not lacking:
             return evaluation
         note = (

@@ -1,6 +1,6 @@
 """The time and the memory that `read_instance` takes for the same baskets in three shapes.
 
-    python -m tests.formats.benchmark FOLDER [--baskets N]
+    python -m tests.formats.benchmark FOLDER [--baskets N] [--numbers]
 
 The baskets are random: 1 to 19 of 5,000 items, whose shares follow Zipf's law. Their files stay in FOLDER.
 """
@@ -30,13 +30,13 @@ print(json.dumps([seconds, int(peak) / 2**20, problem.sha256]))
 """
 
 
-def write_shapes(folder, count):
+def write_shapes(folder, count, are_numbers):
     rng, shares = np.random.default_rng(0), 1 / np.arange(1, ITEMS + 1)
     sizes = rng.integers(1, 20, count)
-    names = np.array([f"item {at}" for at in range(ITEMS)], dtype=object)
+    names = np.array([at if are_numbers else f"item {at}" for at in range(ITEMS)], dtype=object)
     drawn = names[rng.choice(ITEMS, sizes.sum(), p=shares / shares.sum())]
     baskets = [list(dict.fromkeys(basket)) for basket in np.split(drawn, np.cumsum(sizes)[:-1])]
-    (folder / "lines.csv").write_text("".join(",".join(basket) + "\n" for basket in baskets))
+    (folder / "lines.csv").write_text("".join(",".join(map(str, basket)) + "\n" for basket in baskets))
     (folder / "records.jsonl").write_text("".join(json.dumps({"items": b}) + "\n" for b in baskets))
     pairs = (f"{at},{item}\n" for at, basket in enumerate(baskets) for item in basket)
     (folder / "pairs.csv").write_text("order,product\n" + "".join(pairs))
@@ -46,11 +46,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--baskets", type=int, default=1_000_000)
+    parser.add_argument("--numbers", action="store_true", help="items are numbers, and not names")
     args = parser.parse_args()
-    folder = args.folder / str(args.baskets)
+    folder = args.folder / (str(args.baskets) + "-numbers" * args.numbers)
     if not all((folder / name).exists() for name in SHAPES):
         folder.mkdir(parents=True, exist_ok=True)
-        write_shapes(folder, args.baskets)
+        write_shapes(folder, args.baskets, args.numbers)
     runs = {name: [] for name in SHAPES}
     for _ in range(RUNS):
         for name, settings in SHAPES.items():

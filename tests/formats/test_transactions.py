@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -126,6 +127,7 @@ OTHERS = {
     "customers.csv": lines(lambda at, b: f"{at * at},{counts(b)}", f"CustomerID,{','.join(NAMES)}\n"),
     "margins.csv": lines(lambda at, b: f"{at},{counts(b)},{len(b)}", f"Invoice,{','.join(NAMES)},All\n"),
     "single.tsv": lines(lambda at, b: "\n".join(f"trans{at}\t{item}" for item in b)),
+    "titled.csv": lines(lambda at, b: "\n".join(f"{at},{item}" for item in b), "sep=,\nSales in May,\n,\n"),
     "swapped.csv": lines(lambda at, b: "\n".join(f"{item};{at}" for item in b), "Ware;Bon\n"),
     "bars.csv": lines(lambda at, b: f"u{at},{'|'.join(b)}", "user,tags\n"),
     "wide.csv": lines(lambda at, b: f'{at},mon,north,"{", ".join(b)}"', "order_id,day,store,products\n"),
@@ -162,6 +164,7 @@ def test_other_files_of_these_kinds_are_read_and_released(tmp_path, name):
             '{"1":1.0,"2":0.0}\n{"1":0.0,"2":1.0}\n',
         ),
         ("a.jsonl", "--layout flags", '{"2": true, "1": true}\n{"2": true}\n', '{"1": true}\n{"2": true}\n'),
+        ("a.txt", "", "1\t-1\t2\t-1\t3\t-1\t-2\n1\t-1\t-2\n", "1\t-1\t3\t-1\t-2\n1\t-1\t-2\n"),
         ("a.basket", "", "2=3, a=2, b\n2, b=4\n", "a=2, b\n2, b=4\n"),
         ("a.txt", "", '1 2\n@ITEM=3=a "b\n% c\n 3 1\n#end', '@ITEM=3=a "b\n1\n 3 1\n'),
         ("a.csv", "--id k", "k,i\n1,2 a\n2,a\n", "k,i\n1,a\n2,a\n"),
@@ -173,6 +176,25 @@ def test_item_2_leaves_the_first_line_which_keeps_its_spelling(tmp_path, name, f
     table = read(saved(tmp_path, before, name), f"--layout baskets {flags}").table
     release(table, out := tmp_path / f"out{Path(name).suffix}", items={1: ["2"]})
     assert out.read_bytes().decode() == after
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        '{"k": 7, "i": ["2024-01-01T00:00:00", " b", null]}',
+        '{"i": null, "k": 7}',
+        '{"k": "x", "i": [1.0, "b"]}',
+        '{"k": 7.50, "i": "b", "more": 1}',
+        '\n{"k": 99999999999999999999, "i": []}',
+    ],
+)
+def test_pyarrow_and_the_json_module_read_alike(tmp_path, monkeypatch, last):
+    path, found = saved(tmp_path, '{"k": 1, "i": ["a", "b"]}\n' + last), []
+    for least in (0, 2**20):
+        monkeypatch.setattr("rulehide.formats.json_lines.WORTH_PYARROW", least)
+        table = read(path, "--layout baskets --id k").table
+        found.append((baskets_of(table), table.sheet.column("k").values, table.sheet.origin.starts.tolist()))
+    assert found[0] == found[1]
 
 
 def test_a_table_in_json_lines_has_the_hash_of_its_csv(tmp_path):
@@ -205,6 +227,37 @@ def test_a_pivot_tables_first_column_is_its_id_in_a_file_and_in_a_frame():
             spelt("capitals"),
         )
         assert list(problem.to_frame()) == list(frame)
+
+
+@pytest.mark.parametrize(("cell", "named"), [("n/a", "'n/a'"), ("-2.0", "If it is a return")])
+def test_init_refuses_a_faulty_count_and_does_not_drop_its_item(tmp_path, capsys, cell, named):
+    path = saved(tmp_path, (FOLDER / "pivot.csv").read_text().replace("700000,1.0", f"700000,{cell}"))
+    assert main(["init", str(path), "-o", str(tmp_path / "i.toml")]) == 2
+    assert named in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: {"patient_id": range(80), "age": rng.integers(20, 80, 80), **flags_of(rng)},
+        lambda rng: {"id": range(80), **flags_of(rng), "party": rng.choice(["d", "r"], 80)},
+        lambda rng: {"customer": rng.integers(9, size=80), **flags_of(rng)},
+        lambda rng: {
+            "id": range(80),
+            **{n: np.where(f, rng.random(80), None) for n, f in flags_of(rng).items()},
+        },
+        lambda rng: {"order_id": range(80), "item": rng.choice(["oat milk", "milk", "green tea"], 80)},
+        lambda rng: {"ward": rng.choice(list("abcdef"), 80), "grade": rng.choice(list("uvwxyz"), 80)},
+        lambda rng: {"id": range(80), "time": "10:30", "n": rng.integers(5, size=80)},
+    ],
+)
+def test_tables_that_resemble_transactions_stay_tables(tmp_path, make):
+    pd.DataFrame(make(np.random.default_rng(0))).to_csv(tmp_path / "t.csv", index=False)
+    assert initialised(tmp_path / "t.csv").table.is_table
+
+
+def flags_of(rng):
+    return {name: rng.integers(2, size=80) for name in "abcdefg"}
 
 
 def test_numbered_lines_without_an_id_get_a_message_that_names_it():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import rulehide
+from rulehide.experiments import audit
 from tests.released.running import run_program
 
 FILES = Path(__file__).parent / "v0.3"
@@ -49,6 +50,24 @@ def test_an_answer_that_empties_a_group_opens_and_breaks_the_limit_on_its_rate()
     checked = verified("emptied", "emptied")
     assert checked.cost == stored("emptied")["cost"] and not checked.within_limits
     assert all("has no rate, but a limit says: keep the rate of" in fault for fault in checked.faults)
+
+
+def test_its_misses_cost_under_hide_longer_verifies_and_no_other_wrong_one_does(tmp_path):
+    problem, document = rulehide.read_instance(FILES / "longer.toml"), stored("longer")
+    checked = rulehide.verify(problem, FILES / "longer.solution.json")
+    assert (checked.faults, document["metrics"]["misses_cost"], checked.metrics["misses_cost"]) == (
+        (),
+        3 / 7,
+        3 / 4,
+    )
+    document["metrics"]["misses_cost"] = 3 / 8
+    (tmp_path / "s.json").write_text(json.dumps(document))
+    assert "misses_cost" in rulehide.verify(problem, tmp_path / "s.json").faults[0]
+
+
+def test_its_benchmark_passes_the_audit_with_that_figure_and_its_own_wording_of_a_fault():
+    report = audit(FILES / "longer-bench-artefact")
+    assert (report.faults, report.runs) == ([], 4)
 
 
 def test_its_program_runs(tmp_path):

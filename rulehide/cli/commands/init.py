@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="the column that rules predict (default: a guess)",
     )
-    add_settings(parser, "layout", "id_columns", "item_column")
+    add_settings(parser, "layout", "id_columns", "item_column", "quantity")
     add("--force", action="store_true", help="replace the instance file if it exists")
     add_reader_arguments(parser)
 
@@ -73,6 +73,7 @@ def _described(table: Data) -> str:
     roles += [f"the id is {' with '.join(map(repr, encoding.id_columns))}"] * bool(encoding.id_columns)
     roles += [f"the items are in {encoding.item_column!r}"] * (encoding.item_column is not None)
     roles += [f"{name!r} is dropped" for name in encoding.drop]
+    roles += [f"{name!r} is no item" for name in table.named_ignore]
     return (
         f"{counted(table.rows, 'transaction')} of {counted(table.used_items, 'item')}: "
         f"{visible(', '.join(roles))}.\nIf the file is a table, run init with --layout table. "

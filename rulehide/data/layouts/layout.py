@@ -199,8 +199,11 @@ def id_keys(sheet: Sheet, encoding: Encoding) -> tuple[Ints, Ints]:
     keys = np.zeros(sheet.rows, dtype=np.int64)
     for column in map(sheet.column, encoding.id_columns):
         keys = keys * (len(column.values) + 1) + column.codes + 1
-        _, firsts, keys = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts, keys
+        # An id's lines mostly follow each other, so only the first of each run is sorted.
+        runs = np.flatnonzero(np.diff(keys, prepend=-1))
+        _, firsts, places = np.unique(keys[runs], return_index=True, return_inverse=True)
+        keys = np.repeat(places, np.diff(runs, append=len(keys)))
+    return runs[firsts], keys
 
 
 def with_cells(column: Column, lines: Ints, texts: Iterable[str]) -> Edited:

@@ -20,7 +20,7 @@ QUANTITY_NAME = re.compile(
     r"|(^|[_ ])units?([_ ]?s(ales|old))?$",
     re.IGNORECASE,
 )
-_NEGATIVE = re.compile(r"[-\u2212] ?[\d.,]*[1-9][\d.,' ]*|\([\d.,]+\)|[\d.,]+-")
+_NEGATIVE = re.compile(r"[-\u2212] ?[\d.,][\d.,' ]*|\([\d.,]+\)|[\d.,]+-")
 """Accounts put a negative number in brackets, and SAP puts its sign last."""
 
 
