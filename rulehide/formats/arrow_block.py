@@ -2,7 +2,7 @@
 
 import csv
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,11 +53,14 @@ def _parse(data: memoryview, separator: str, width: int) -> list[tuple[list[str]
     if table.num_rows == 0:
         return None
     arrays = [column.chunk(0) for column in table.unify_dictionaries().combine_chunks().columns]
-    # Through the buffer, because to_numpy imports pandas.
-    return [
-        (a.dictionary.to_pylist(), np.frombuffer(a.indices.buffers()[1], np.int32, len(a), 4 * a.offset))
-        for a in arrays
-    ]
+    return [(array.dictionary.to_pylist(), numbers_in(array.indices)) for array in arrays]
+
+
+def numbers_in(array: Any, null: int = 0) -> Ints:
+    """An Arrow array of integers, with a number for its nulls. Unlike to_numpy, this imports no pandas."""
+    array = array.fill_null(null) if array.null_count else array
+    width = array.type.bit_width // 8
+    return np.frombuffer(array.buffers()[1] or b"", f"i{width}", len(array), width * array.offset)
 
 
 def _irregular(texts: list[str]) -> bool:
@@ -69,7 +72,7 @@ def _irregular(texts: list[str]) -> bool:
 
 def _has_blank_row(columns: list[tuple[list[str], Ints]]) -> bool:
     blank = np.ones(len(columns[0][1]), dtype=bool)
-    for texts, codes in columns:
+    for texts, codes in sorted(columns, key=lambda column: len(column[0])):
         blank &= np.array([not text.strip() for text in texts])[codes]
         if not blank.any():
             return False

@@ -19,6 +19,7 @@ from rulehide.data.layouts.layout import ITEM
 from rulehide.data.layouts.list_cells import are_spaced_lists, is_bracketed
 from rulehide.data.origin import ReadOptions
 from rulehide.data.sheet import MAX_CELLS, Column, Sheet, free_name
+from rulehide.formats.arrow_block import numbers_in
 from rulehide.formats.basket_dialects import (
     SPMF_LABEL,
     SPMF_MARKS,
@@ -211,8 +212,7 @@ def _cells(file: TableFile, text: Text, separator: str, start: int) -> tuple[Int
     else:
         split = pc.split_pattern(lines, separator)
     coded = split.values.dictionary_encode()
-    # Through the buffers, because to_numpy imports pandas.
-    offsets, codes = (np.frombuffer(a.buffers()[1], np.int32, len(a)) for a in (split.offsets, coded.indices))
+    offsets, codes = numbers_in(split.offsets), numbers_in(coded.indices)
     del split
     file.deadline.check()
     cells = Column.of_lists("", coded.dictionary.to_pylist(), Lists(offsets.astype(np.int64), codes))

@@ -12,6 +12,7 @@ from rulehide.base.arrays import Lists
 from rulehide.base.errors import InputError
 from rulehide.data.origin import Origin, ReadOptions
 from rulehide.data.sheet import MISSING, Column, Sheet, cell_text, require_size, text_column
+from rulehide.formats.arrow_block import numbers_in
 from rulehide.formats.heading import given_names
 from rulehide.formats.table_format import Output, TableFile, TableFormat, extension_of
 
@@ -195,7 +196,7 @@ def arrow_column(file: TableFile, name: str, field: Any, array: Any) -> Column:
         items = arrow_column(
             file, name, array.type.value_field, pa.chunked_array([array.combine_chunks().flatten()])
         )
-        sizes = pyarrow.compute.list_value_length(array).fill_null(0).to_numpy()
+        sizes = numbers_in(pyarrow.compute.list_value_length(array).combine_chunks())
         return Column.of_lists(name, items.values, Lists(np.append(0, np.cumsum(sizes)), items.codes))
     if _is_nested(field) or pa.types.is_null(array.type):
         return Column(name, ("",), np.zeros(len(array), dtype=np.int32), null="")
@@ -208,7 +209,7 @@ def arrow_column(file: TableFile, name: str, field: Any, array: Any) -> Column:
     values = distinct.to_pylist()
     if pa.types.is_float32(array.type) or pa.types.is_float16(array.type):
         values = map(array.type.to_pandas_dtype(), values)
-    codes = encoded.indices.fill_null(MISSING).to_numpy()
+    codes = numbers_in(encoded.indices, MISSING)
     return Column.of(name, map(cell_text, values), codes, null="")
 
 

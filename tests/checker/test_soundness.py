@@ -68,7 +68,9 @@ def test_a_proof_for_one_problem_proves_nothing_false_of_another(proofs, tmp_pat
     for seed, problem, _, path in proofs:
         document = load(path)
         for other in neighbours(problem, random.Random(seed)):
-            bound = verdict(other, {**document, "instance_sha256": other.sha256}, tmp_path / "forged")
+            # A proof claims nothing past its own budget, so the forgery takes the other problem's.
+            claim = {"instance_sha256": other.sha256, "budget": other.budget}
+            bound = verdict(other, document | claim, tmp_path / "forged")
             outcomes[bound is REFUSED] += 1
             if bound is not REFUSED and other.sha256 != problem.sha256:
                 assert is_true(bound, optimum(other)), seed
