@@ -37,7 +37,8 @@ def from_arrow(data: Any) -> Any:
     import pyarrow as pa
 
     def series(cells: Any) -> Any:
-        if pa.types.is_nested(cells.type):  # to_pandas refuses polars' lists of texts.
+        # to_pandas refuses polars' lists of texts and, in older versions, its categories.
+        if pa.types.is_nested(cells.type) or pa.types.is_dictionary(cells.type):
             return pd.Series(cells.to_pylist(), dtype=object)
         return cells.to_pandas(integer_object_nulls=True)
 
