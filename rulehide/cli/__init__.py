@@ -13,7 +13,6 @@ from typing import NoReturn
 from rulehide import __version__
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped, nearest
-from rulehide.base.wording import errors_for_command
 from rulehide.cli.interrupts import interrupted_by_signals
 from rulehide.cli.output import Exit, complain, flush, logging_shown, reopen_closed_streams
 
@@ -55,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     deadline = Deadline()
     try:
         try:
-            with interrupted_by_signals(deadline), errors_for_command():
+            with interrupted_by_signals(deadline):
                 return int(_run(list(sys.argv[1:] if argv is None else argv), deadline))
         finally:
             flush()
@@ -89,7 +88,9 @@ def _run(words: list[str], deadline: Deadline) -> int:
     command.add_arguments(parser)
     parser.set_defaults(words=words)
     args = parser.parse_command(words[1:])
-    with logging_shown() if vars(args).get("verbose") else nullcontext():
+    from rulehide.base.wording import errors_for_command  # The overview and --version need no settings.
+
+    with errors_for_command(), logging_shown() if vars(args).get("verbose") else nullcontext():
         code: int = command.run(args, deadline)
     return code
 

@@ -209,6 +209,13 @@ class Data(ABC):
         copies = np.bincount(self.distinct_of_row[self.positions(rows)], minlength=len(self.counts))
         return self.item_counts(copies) - np.bincount(pairs[:, 1], minlength=self.used_items)
 
+    def emptied_rows(self, pairs: Ints) -> Ints:
+        """The numbers of the rows that lose all their items with these pairs of a row and an item."""
+        rows, lost = np.unique(pairs[:, 0], return_counts=True)
+        sizes = self.holdings.sizes[self.distinct_of_row[self.row_numbers.searchsorted(rows)]]
+        emptied: Ints = rows[lost == sizes]
+        return emptied
+
     def supporting(self, pattern: CodedPattern) -> Bools:
         return self.matching((*pattern.body, *pattern.head))
 

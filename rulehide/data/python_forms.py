@@ -48,7 +48,7 @@ def from_arrow(data: Any) -> Any:
     return series(cells).rename(getattr(data, "name", None))
 
 
-def to_arrow(data: Any, kind: type | None) -> Any:
+def _to_arrow(data: Any, kind: type | None) -> Any:
     """pandas' data as polars' own again, or as pyarrow's for any other `kind` with the Arrow interface."""
     if kind is None:
         return data
@@ -78,7 +78,7 @@ def released_form(table: Data, lines: Ints, pairs: Ints) -> Any:
         released = without_unused_categories(released.to_frame()).iloc[:, 0].rename(released.name)
     else:
         released = without_unused_categories(released)
-    return to_arrow(released, table.sheet.arrow_type)
+    return _to_arrow(released, table.sheet.arrow_type)
 
 
 def line_labels(sheet: Sheet) -> pd.Index:

@@ -103,8 +103,8 @@ def _rescored(artefact: Artefact, stated: list[Row], kind: str, faults: list[str
                 scored["why"] = row["why"]
             if judge.problem.hide_longer and scored["misses_cost"] and not judge.learner:
                 # Version 0.3 counted the longer forms among the patterns that could be lost.
-                lost, mined = round(scored["misses_cost"] * judge.verifier.losable), judge.verifier.mined
-                if row["misses_cost"] == round(lost / len(mined.keys() - set(judge.problem.sensitive)), 6):
+                lost = round(scored["misses_cost"] * judge.verifier.losable)
+                if row["misses_cost"] == round(lost / judge.verifier.non_sensitive, 6):
                     scored["misses_cost"] = row["misses_cost"]
             fresh = {name: labels.get(name) if value is None else value for name, value in scored.items()}
             fresh |= {"stored_key": row["stored_key"]} if kind == "bench" else {}

@@ -1,7 +1,7 @@
 """What SPMF, Orange and PAMI add to lines of baskets: comments, counts, and data that is no set of items."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -74,30 +74,38 @@ def counted_items(cells: Collection[str], file: TableFile) -> dict[str, str]:
 def require_sets_of_items(text: Text, file: TableFile) -> None:
     """Mined as baskets, such data would give other patterns than its recipient finds."""
     lines = list(islice(top_lines(text), SAMPLE_ROWS))
+    _require_no_sequences(text, lines, file)
+    _require_no_weights(lines, file)
 
-    def most(matches: Iterator[object]) -> bool:
-        return 2 * sum(map(bool, matches)) > len(lines)
 
+def _require_no_sequences(text: Text, lines: list[str], file: TableFile) -> None:
     is_ragged = all(map(SPMF_NUMBERS.fullmatch, lines)) and len({len(line.split()) for line in lines}) > 2
-    if (is_ragged or most(re.search(r"\s-[12]\s+(-2$|SUtility)", line) for line in lines)) and (
-        b"-1" in text.data
-        and not file.options.carried
-        and (step := _LONGER_STEP.search(text.data) or _LONGER_FIRST_STEP.search(text.data))
-    ):
+    may_have_marks = is_ragged or _most(re.search(r"\s-[12]\s+(-2$|SUtility)", line) for line in lines)
+    if not may_have_marks or file.options.carried or b"-1" not in text.data:
+        return
+    if step := _LONGER_STEP.search(text.data) or _LONGER_FIRST_STEP.search(text.data):
         raise OtherData(
             f"{file.name} holds sequences of itemsets, as line {text.line_number(step.start()):,} shows. "
             "rulehide hides patterns in sets of items, and cannot hide those of their order."
         )
+
+
+def _require_no_weights(lines: list[str], file: TableFile) -> None:
     sizes = list(map(_items_with_numbers, lines))
     # A table with a time in its middle column has such lines too, but all of one length.
-    has_columns = len(set(sizes) - {0}) > 1 or most(re.match(r"(\d+\s+){2,}\d+:", line) for line in lines)
-    if (most(iter(sizes)) and has_columns) or most(map(_WEIGHED_ITEMS.fullmatch, lines)):
-        are_shares = most(re.search(r"(?<!\d)(0?\.\d|1\.0)", line) for line in lines)
+    is_no_table = len(set(sizes) - {0}) > 1 or _most(re.match(r"(\d+\s+){2,}\d+:", line) for line in lines)
+    if (_most(sizes) and is_no_table) or _most(map(_WEIGHED_ITEMS.fullmatch, lines)):
+        are_shares = _most(re.search(r"(?<!\d)(0?\.\d|1\.0)", line) for line in lines)
         raise OtherData(
             f"{file.name} gives each item {'probabilities' if are_shares else 'utilities or quantities'}, as "
             f"in {lines[-1][:40]!r}. rulehide hides patterns by their support, and not by these numbers. If "
             "support is what your recipient mines, give a file of the items alone."
         )
+
+
+def _most(matches: Iterable[object]) -> bool:
+    found = list(map(bool, matches))
+    return 2 * sum(found) > len(found)
 
 
 def _items_with_numbers(line: str) -> int:

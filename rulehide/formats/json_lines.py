@@ -155,8 +155,7 @@ def write_json_lines(output: Output, origin: JsonOrigin | None, file: BinaryIO) 
 
 def copy_json_lines(output: Output, origin: JsonOrigin, file: BinaryIO) -> ReadOptions | None:
     """Only the members that change are spelt anew, so a line keeps its spacing, escapes and order of keys."""
-    names, like = set(output.names), output.like
-    changed = [column for column in output.columns if column not in like.columns]
+    names, changed = set(output.names), [*output.replaced, *(edit.column for edit in output.edits.values())]
     rows = output.edited_lines if output.keeps_columns else output.rows
     omits_nulls = len(rows) > 0 and not re.search(rb": *null\b", origin.text.data)
     edited = {}

@@ -49,10 +49,10 @@ class ConflictSearch:
         self, problem: Problem, options: Options | None = None, max_cost: Fraction | None = None
     ) -> None:
         # What hide_similar adds must stay the same while other settings change.
-        frozen = problem.replace(sensitive=problem.sensitive, hide_similar=None)
+        frozen: dict[str, Any] = {"sensitive": problem.sensitive, "hide_similar": None}
         if problem.remove == "items":  # The threshold is the same, and may_empty needs it to be a count.
-            frozen = frozen.replace(support_of="original")
-        self._problem = frozen.requiring(problem.must_hide)
+            frozen["support_of"] = "original"
+        self._problem = problem.replace(**frozen).requiring(problem.must_hide)
         self._max_cost = max_cost
         # Trying every warm start would take longer than most of the decisions.
         self._options = (options or Options()).with_quickest_start()

@@ -13,7 +13,7 @@ from rulehide.data.encoding import encode, encode_without_class, listed
 from rulehide.data.layouts import layout_of
 from rulehide.data.layouts.baskets import are_baskets
 from rulehide.data.layouts.encoding import encode_transactions
-from rulehide.data.python_forms import as_sheet, to_arrow
+from rulehide.data.python_forms import as_sheet
 from rulehide.data.sheet import Sheet
 from rulehide.data.table import Table
 from rulehide.data.transactions import Transactions
@@ -50,7 +50,8 @@ def encoded_again(table: Dataset, changes: Mapping[str, Any], family: str | None
     """The same source, with other values for some keys of `Encoding`."""
     encoding = replace(table.given_encoding, **changes)
     if table.sheet.given is not None:
-        return as_data(to_arrow(table.sheet.given, table.sheet.arrow_type), encoding, (), family)
+        anew = as_data(table.sheet.given, encoding, (), family)
+        return replace(anew, sheet=replace(anew.sheet, arrow_type=table.sheet.arrow_type))
     # The layout decides how a file is read and, among baskets, so do the columns' roles.
     old, has_lists = table.encoding, any(column.lists is not None for column in table.sheet.columns)
     carried = {

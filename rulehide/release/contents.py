@@ -243,12 +243,7 @@ class Release:
         sizes = table.holdings.sizes
         if len(self.pairs) and table.rows >= FEWEST_IN_SEQUENCE and np.ptp(sizes) == 0:
             yield f"Every transaction had {sizes[0]:,} items, so the shorter ones show where items went."
-        lost = np.bincount(np.searchsorted(table.row_numbers, self.pairs[:, 0]), minlength=table.rows)
-        if (
-            sizes.all()
-            and not self._layout.has_line_per_item
-            and (lost == sizes[table.distinct_of_row]).any()
-        ):
+        if not self._layout.has_line_per_item and sizes.all() and len(table.emptied_rows(self.pairs)):
             yield "No transaction was empty, so the empty ones show where items went."
         if self._layout.numbers_items(table.sheet) and not table.supports_in(self.lines, self.pairs).all():
             yield "An item is gone from the release, and the gap in the items' numbers shows that."

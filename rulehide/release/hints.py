@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
-from functools import cache
 from string import ascii_letters
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rulehide.data.encoding import markers_of
 from rulehide.data.layouts import layout_of
 from rulehide.data.numbering import FEWEST_IN_SEQUENCE
 from rulehide.data.sheet import Column, Sheet
+from rulehide.data.transactions import Transactions
 from rulehide.formats.heading import top_rows
 from rulehide.formats.layout_guess import as_lines
 from rulehide.release.contents import SETTLE_TOTALS
@@ -114,15 +115,14 @@ def unparsed_item(table: Data) -> str | None:
     """An item that looks like a piece of JSON or of a list, like several items, or like one with a number."""
     if table.is_table:
         return None
-    names = table.attributes[0].values
-    known = cache(lambda: set(names))
-    for name in filter(_MAY_BE_SYNTAX.search, names):
+    known = cast(Transactions, table).item_numbers
+    for name in filter(_MAY_BE_SYNTAX.search, known):
         is_unbalanced = sum(map(name.count, "([{")) != sum(map(name.count, ")]}"))
         if _SYNTAX.search(name) or (is_unbalanced and re.search(r"""[\[\]{}]|\(['"]|['"]\)""", name)):
             return name
-        if (numbered := _WITH_NUMBER.fullmatch(name)) and numbered[1] in known():
+        if (numbered := _WITH_NUMBER.fullmatch(name)) and numbered[1] in known:
             return name
-        if len(parts := re.split(r"[;|\t\xa0]", name)) > 1 and not known().isdisjoint(map(str.strip, parts)):
+        if len(parts := re.split(r"[;|\t\xa0]", name)) > 1 and any(part.strip() in known for part in parts):
             return name
     return None
 

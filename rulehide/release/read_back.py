@@ -76,10 +76,9 @@ def require_same_baskets(table: Transactions, pairs: Ints, output: Output, writt
     """The file must hold the verified transactions, line by line, and the carried cells."""
     refusal = f"Cannot write {output.path}: it would read back as other transactions. Release it as Parquet."
     carried = tuple(column for column in output.columns if column.name in output.encoding.ignore)
-    lost = np.bincount(pairs[:, 0], minlength=table.numbered_rows + 1)[table.row_numbers]
-    emptied = table.row_numbers[(lost > 0) & (lost == table.holdings.sizes[table.distinct_of_row])]
     if written.rows < len(output.rows):  # Readers skip an empty line.
-        output = replace(output, rows=output.rows[~np.isin(table.rows_of_lines(output.rows), emptied)])
+        is_emptied = np.isin(table.rows_of_lines(output.rows), table.emptied_rows(pairs))
+        output = replace(output, rows=output.rows[~is_emptied])
     pairs = pairs[np.isin(pairs[:, 0], table.rows_of_lines(output.rows))]
     if written.rows != len(output.rows) or not {c.name for c in carried} <= set(written.names):
         raise InputError(refusal)

@@ -19,10 +19,8 @@ from rulehide.problem.sources import Dataset
 
 def encode_release(table: Dataset, sheet: Sheet, may_lack: Collection[str] = ()) -> Dataset:
     """D decides what each column is for."""
-    encoding, folded = (
-        replace(table.encoding, totals="keep", quantity=""),
-        set(map(str.casefold, sheet.names)),
-    )
+    encoding = replace(table.encoding, totals="keep", quantity="")
+    folded = set(map(str.casefold, sheet.names))
 
     def present(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name for name in names if name.casefold() in folded)

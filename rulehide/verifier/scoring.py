@@ -180,7 +180,7 @@ class Verifier:
                 "artificial_patterns": len(ghost) / max(1, len(after)),
                 "dissimilarity": damage.dissimilarity(),
             },
-            non_sensitive_patterns=len(before.keys() - set(problem.sensitive)),
+            non_sensitive_patterns=self.non_sensitive,
             compare_groups=partial(group_moves, problem, released, hidden),
             count_value_changes=damage.value_changes,
             find_proxies=partial(proxies, problem, after),
@@ -245,6 +245,11 @@ class Verifier:
         weights = self._problem.rule_weights
         own = [weights[change.rule] for change in changes if change.rule in weights]
         return sum(own, default * (len(changes) - len(own)))
+
+    @cached_property
+    def non_sensitive(self) -> int:
+        """How many patterns of D are not sensitive."""
+        return len(self.mined.keys() - set(self._problem.sensitive))
 
     @cached_property
     def losable(self) -> int:
