@@ -9,6 +9,7 @@ from math import ceil, floor, inf
 import numpy as np
 
 from rulehide.data.patterns import AssociationRule, Itemset, Rule
+from rulehide.problem.crowds import drawn_thresholds
 
 
 def rows_of(table):
@@ -66,6 +67,7 @@ class Definitions:
         self.rows = rows_of(table)
         self.everything = 2 ** len(self.rows) - 1
         self.masks, self.holders, self.removable = map(cache, (self.masks, self.holders, self.removable))
+        self.amounts = cache(self.amounts)
         self.column_of_items = None if table.encoding.layout == "table" else table.attributes[0].name
         rules = {rule for row in self.rows for rule in self.supported_by(*row)}
         self.rules = [(rule, *self.masks(rule)) for rule in rules]
@@ -75,13 +77,14 @@ class Definitions:
             rule
             for rule in sorted(self.before - set(problem.named), key=str)
             if problem.hide_similar is not None
-            and any(self.overlap(rule, named) >= problem.hide_similar for named in self.peers(rule))
+            and any(self.overlap(rule, named) >= problem.hide_similar for named in self.comparable(rule))
         ]
         self.sensitive = (*problem.named, *similar)
         self.must_hide = self.sensitive if problem.must_hide == problem.sensitive else problem.must_hide
         self.longer = {
             rule: self.specialisations(rule) if problem.hide_longer else [] for rule in self.sensitive
         }
+        self.drawn = drawn_amounts(problem)
         self.exempt = {*self.sensitive, *(other for rules in self.longer.values() for other in rules)}
         drifting = () if problem.max_drift is None else problem.drift_columns or self.used
         self.drifting = [group for name in drifting for group in self.groups((), name)]
@@ -113,7 +116,36 @@ class Definitions:
         }
         return [AssociationRule(body, rule.head) for body in bodies if set(rule.body) < set(body)]
 
-    def peers(self, rule):
+    def peer_supports(self, secret, kept):
+        """Those of the patterns of its shape that are under the threshold in a release, the highest first."""
+        problem, supports = self.problem, []
+        bodies = {
+            body
+            for items, _ in self.rows
+            for body in combinations([item for item in items if item not in secret.head], len(secret.body))
+        }
+        for body in bodies:
+            support = self.holding((*body, *secret.head), kept).bit_count()
+            is_rare = 0 < support < self.threshold(problem.min_support, kept)
+            is_confident = support >= problem.min_confidence * self.holding(body, kept).bit_count()
+            holds_one = any({*rule.body, *rule.head} <= {*body, *secret.head} for rule in self.sensitive)
+            if is_rare and is_confident and not holds_one:
+                supports.append(support)
+        return sorted(supports, reverse=True)
+
+    def amounts(self, rule):
+        """The counts and shares below which a sensitive pattern must fall."""
+        problem = self.problem
+        if rule in problem.named:
+            given = [problem.thresholds.get(rule, problem.hide_below or problem.min_support)]
+        else:
+            bringing = [
+                one for one in self.comparable(rule) if self.overlap(rule, one) >= problem.hide_similar
+            ]
+            given = [amount for one in bringing for amount in self.amounts(one)]
+        return [problem.min_support, *given, *self.drawn.get(rule, ())]
+
+    def comparable(self, rule):
         """The named sensitive patterns with which it can overlap."""
         return [named for named in self.problem.named if named.head == rule.head]
 
@@ -220,13 +252,12 @@ class Definitions:
 
     def is_hidden(self, rule, kept):
         """Under hide_longer, a sensitive rule is hidden only if its specialisations are."""
-        return all(self.is_hidden_itself(one, kept) for one in (rule, *self.longer.get(rule, ())))
+        return all(self.is_hidden_itself(one, kept, rule) for one in (rule, *self.longer.get(rule, ())))
 
-    def is_hidden_itself(self, rule, kept):
+    def is_hidden_itself(self, rule, kept, secret=None):
         problem = self.problem
         support, matches = self.counts(rule, kept)
-        amounts = [problem.min_support, problem.hide_below or problem.min_support]
-        is_rare = all(support < self.threshold(amount, kept) for amount in amounts)
+        is_rare = all(support < self.threshold(amount, kept) for amount in self.amounts(secret or rule))
         if problem.hide_by == "support":
             return is_rare
         below = problem.hide_confidence_below
@@ -296,6 +327,14 @@ class Definitions:
         return Fraction(
             sum(weights) + sum(problem.rule_weights.get(rule, problem.ghost_weight) for rule in ghost)
         )
+
+
+def drawn_amounts(problem):
+    """The random choice is the product's own. tests/problem/test_crowds.py holds it to its definition."""
+    if not problem.crowds:
+        return {}
+    drawn = drawn_thresholds(problem.table, problem.sensitive, problem.crowds, problem.support_threshold)
+    return {rule: [threshold.amount] for rule, threshold in drawn}
 
 
 def share_of(group, rows):

@@ -348,6 +348,33 @@ def association_problem(seed, rows=None):
             return problem
 
 
+def thresholds_problem(seed, rows=None):
+    """Any family and edit, with thresholds that are given, drawn, or both."""
+    rng = random.Random(f"thresholds {seed}")
+    kinds = [mixed_problem, basket_problem, partial(basket_problem, remove="items"), association_problem]
+    make = rng.choice([*kinds, association_problem])
+    while True:
+        problem = make(f"thresholds {rng.random()}", rows=rows)
+        least = problem.support_threshold.at(problem.table.rows)
+        if problem.hide_by == "confidence" or least < 2 or (least == 2 and rng.random() < 0.7):
+            continue
+        if rng.random() < 0.7:  # else most problems are infeasible
+            lifted = {"max_removed": "all", "max_drift": None, "drift_columns": None, "limits": ()}
+            problem = problem.replace(**lifted, keep_rules=(), keep_rows=())
+        # Patterns that hold one another are where a threshold for each differs most from one for all.
+        rules = sorted((rule for rule, *_ in Definitions(problem).rules), key=str)
+        longer = [rule for rule in rules if any(map(rule.specialises, problem.named))]
+        secrets = [*problem.named, *rng.sample(longer, min(len(longer), rng.choice([0, 1])))]
+        share = Fraction(least - 1, problem.table.rows)
+        amounts = [*range(1, least + 1), least - 1, share, share / 2]
+        settings = {"thresholds": {rule: rng.choice(amounts) for rule in secrets if rng.random() < 0.7}}
+        if rng.random() < 0.4:
+            settings = {**(settings if rng.random() < 0.3 else {}), "hide_among": rng.choice([1, 2, 3, 10])}
+        problem = problem.replace(**settings)
+        if problem.own_thresholds and (rows or is_quick(problem)):
+            return problem
+
+
 KINDS = {
     "plain": random_problem,
     "mixed": mixed_problem,
@@ -355,5 +382,6 @@ KINDS = {
     "basket-rows": partial(basket_problem, remove="rows"),
     "basket-items": partial(basket_problem, remove="items"),
     "association": association_problem,
+    "thresholds": thresholds_problem,
 }
 """Each takes a seed, and optionally a number of `rows` past the reach of brute force."""

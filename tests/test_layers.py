@@ -12,8 +12,8 @@ from tests.conftest import ROOT
 SOLVERS = {"highspy", "ortools", "pulp", "pysat", "scipy"}
 # The packages that state a problem. The verifier and the checker share nothing else with the search.
 VOCABULARY = {"base", "data", "notation", "problem"}
-# The one exception to the layers: it takes the miner to find what hide_similar adds.
-LATE_IMPORTS = {("rulehide.problem.problem", "rulehide.mining.similar")}
+# The one exception to the layers: it takes the miner to find what hide_similar adds, and the peers.
+LATE_IMPORTS = {("rulehide.problem.problem", f"rulehide.mining.{name}") for name in ("similar", "peers")}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in ROOT.glob("rulehide/**/*.py")

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from rulehide.base.errors import InputError
 from rulehide.base.settings import SETTINGS
 from rulehide.problem.limits import LIMIT_KEYS
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Excess, RuleChange
 from rulehide.problem.result import Evaluation
 from rulehide.release.contents import Release
+from rulehide.reports.checks import LEAST_CROWD
 from rulehide.reports.recipient import LEAST_TELLING_LIFT, lift_fault
 from rulehide.reports.text import exact_percent, round_share
 
@@ -82,6 +84,8 @@ class Demands:
             for change in filter(lift_fault, evaluation.hidden):
                 self._bound_lift(change, evaluation)
             self._hide_proxies(evaluation)
+        elif check == "crowd" and self.problem.hide_among is None:
+            self.settings["hide_among"] = str(LEAST_CROWD)
 
     def _hold_group(self, excess: Excess) -> None:
         kind, group, least, most = excess
@@ -138,6 +142,17 @@ class Demands:
             limit[f"max_{measure}"] = exact_percent(round_share(max(0, most), up=False, digits=3))
         if len(self.limits) < MOST_LIMITS or (where, rate_of) in self.limits:
             self.limits[where, rate_of] = limit
+
+
+def can_draw_a_crowd(problem: Problem) -> bool:
+    """Whether adding `hide_among` would find enough peers."""
+    if problem.hide_among is not None:
+        return False
+    try:
+        crowds = problem.replace(hide_among=LEAST_CROWD).crowds.values()
+    except InputError:
+        return False
+    return bool(crowds) and all(crowd.is_full for crowd in crowds)
 
 
 def _holders(evaluation: Evaluation, items: tuple[int, ...]) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from rulehide.advice.demands import Demands
+from rulehide.advice.demands import Demands, can_draw_a_crowd
 from rulehide.base.choices import OWN_SOLVERS
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
@@ -34,7 +34,7 @@ MOST_SIMILAR = 100
 """To hide more patterns than this beside the user's own would be poor advice, and slow to solve."""
 MOST_ROWS_UNASKED = 500_000
 """Each attempt mines, draws and verifies again. On more rows that takes over half as long as the run."""
-AIMS = ("association", "groups", "size", "file")
+AIMS = ("association", "crowd", "groups", "size", "file")
 
 
 def can_advise(options: Options) -> bool:
@@ -65,10 +65,17 @@ def with_advice(
     began, passed = time.monotonic(), _passed(result.evaluation)
     if not (failed := _failed(AIMS, result.evaluation)):
         return result
+    wanted = list(AIMS)
+    if "crowd" in failed and not can_draw_a_crowd(result.problem):
+        wanted.remove("crowd")
+        if not (failed := _failed(wanted, result.evaluation)):
+            return replace(
+                result, why_no_advice="No flags were found that pass crowd: the peers are too few."
+            )
     # The user's run must reach the same point within the same limit, whatever it keeps for its own advice.
     seconds = min(MOST_SECONDS, MOST_SHARE * (deadline.remaining + result.seconds["total"]))
     search = _Search(result, options, initial, deadline.within(seconds), listener)
-    for aims in _sets_of_aims(passed, failed):
+    for aims in _sets_of_aims(wanted, passed, failed):
         if not search.best or len(search.best.passes) < len({*aims, *passed}):
             search.pursue(aims)
     search.cheapen()
@@ -86,11 +93,13 @@ def _failed(names: Iterable[str], evaluation: Evaluation) -> list[str]:
     return [name for name in names if name not in passed]
 
 
-def _sets_of_aims(passed: tuple[str, ...], failed: list[str]) -> Iterator[list[str]]:
-    """Every check; then those that pass now with the file's, and one more."""
-    yield list(AIMS)
+def _sets_of_aims(wanted: list[str], passed: tuple[str, ...], failed: list[str]) -> Iterator[list[str]]:
+    """Every check; then all but the crowd; then those that pass now with the file's, and one more."""
+    yield wanted
+    if "crowd" in failed and len(failed) > 2:
+        yield [aim for aim in wanted if aim != "crowd"]
     for name in reversed(failed) if len(failed) > 1 else ():
-        yield [aim for aim in AIMS if aim in (*passed, name, "file")]
+        yield [aim for aim in wanted if aim in (*passed, name, "file")]
 
 
 class _Search:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from rulehide.base.errors import require_choice
 from rulehide.base.thresholds import (
+    read_crowd,
     read_max_removed,
     read_share,
     read_support,
@@ -156,6 +157,22 @@ SETTINGS = (
     ),
     Setting(
         "hide_below", "hiding", NUMBER, "N", "a lower support threshold for the sensitive rules", read_support
+    ),
+    Setting(
+        "thresholds",
+        "hiding",
+        WEIGHTS,
+        "PATTERN N",
+        "a sensitive pattern, and its own support threshold; repeatable",
+        own_flag="--threshold",
+    ),
+    Setting(
+        "hide_among",
+        "hiding",
+        NUMBER,
+        "K",
+        "leave each sensitive pattern among K others under the threshold, as 10; or none",
+        read_crowd,
     ),
     _choice("hide_by", "hiding", HIDING_WAYS, "what must be low for a rule to be hidden (default: support)"),
     Setting(

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -30,8 +31,19 @@ class Threshold:
     def is_share(self) -> bool:
         return isinstance(self.amount, Fraction)
 
+    def __str__(self) -> str:
+        """It tells the count 1 from the share 1, which compare as equal. Hashes depend on it."""
+        return f"{'share' if self.is_share else 'count'} {self.amount}"
+
     def at(self, rows: int) -> int:
         return max(1, math.ceil(self.amount * rows)) if self.is_share else int(self.amount)
+
+
+def lowest(thresholds: Iterable[Threshold]) -> tuple[Threshold, ...]:
+    """The lowest count and the lowest share. Those can cross as the release shrinks, so both apply."""
+    by_falling_amount = sorted(thresholds, key=lambda threshold: -threshold.amount)
+    of_kind = {threshold.is_share: threshold for threshold in by_falling_amount}
+    return tuple(of_kind[is_share] for is_share in sorted(of_kind))
 
 
 class Mining(NamedTuple):
@@ -86,6 +98,11 @@ def read_max_removed(name: str, value: Number) -> Amount | None:
     """None for "all"."""
     is_all = isinstance(value, str) and value.strip().lower() == NO_BUDGET
     return None if is_all else read_budget(name, value)
+
+
+def read_crowd(name: str, value: Number) -> int | None:
+    """None for "none", with which a flag overrides an instance file."""
+    return None if str(value).strip().lower() == "none" else read_whole(name, value, least=1)
 
 
 def read_share(name: str, value: Number) -> Fraction:

@@ -22,7 +22,7 @@ from rulehide.problem.problem import Problem
 COVERED = (
     "min_support min_confidence support_of max_length sensitive scope max_removed lost_weight ghost_weight "
     "rule_weights keep_rules keep_rows hide_below hide_by hide_confidence_below hide_longer max_drift "
-    "drift_columns limits patterns max_consequent remove hide_similar may_empty"
+    "drift_columns limits patterns max_consequent remove hide_similar may_empty thresholds hide_among"
 )
 """The settings whose meaning this module knows."""
 EVERY_ROW = CodedPattern(())
@@ -83,7 +83,6 @@ class Meaning:
         table: Data = problem.table
         self.table = table
         self.sensitive = {table.code(rule) for rule in problem.sensitive}
-        self.must_hide = [table.code(rule) for rule in problem.must_hide]
         self.weights = {table.code(rule): weight for rule, weight in problem.rule_weights.items()}
         self._was_interesting = lru_cache(2**18)(self._interesting_in_table)
         self._body_items = table.first_items[len(table.attributes)]
@@ -130,9 +129,11 @@ class Meaning:
             part, whole = self._ratio(Fraction(problem.support_threshold.amount)).as_integer_ratio()
             yield [Linear(EVERY_ROW, 0, 0, -part, whole, 0)]
             yield [Linear(EVERY_ROW, 0, 0, part, -whole, 1 - whole)]
-        named = (rule for rule in rules if problem.hide_longer and self._body_can_be_mined(rule))
-        for rule in self.must_hide + [rule for rule in named if any(map(rule.specialises, self.must_hide))]:
-            yield from self._hidden(rule)
+        named = [rule for rule in rules if problem.hide_longer and self._body_can_be_mined(rule)]
+        for secret in problem.must_hide:
+            coded = self.table.code(secret)
+            for rule in (coded, *(rule for rule in named if rule.specialises(coded))):
+                yield from self._hidden(rule, problem.thresholds_of(secret))
         for rule in map(self.table.code, problem.keep_rules):
             yield [Present(rule)]
             yield from ([need] for need in self._needs(rule, rules))
@@ -170,12 +171,12 @@ class Meaning:
         weight = 0 if rule in self.sensitive or is_longer else self.weights.get(rule, usual)
         return not was_present, weight // self.problem.cost_unit
 
-    def _hidden(self, rule: CodedPattern) -> Iterator[list[Statement]]:
+    def _hidden(self, rule: CodedPattern, thresholds: tuple[Threshold, ...]) -> Iterator[list[Statement]]:
         """(G2) The clauses of `hide_by`."""
         hide_by = self.problem.hide_by
         weak = ~self._confident(rule, self.problem.hiding_confidence)
         if hide_by != "confidence":
-            for threshold in self.problem.hiding_thresholds:
+            for threshold in thresholds:
                 rare = ~self._reaches(rule, threshold)
                 yield [rare, weak] if hide_by == "either" else [rare]
         if hide_by in ("confidence", "both"):

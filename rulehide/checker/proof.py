@@ -16,6 +16,7 @@ from rulehide.base.errors import InputError
 from rulehide.checker.certificate import Certificate, Rejected, Step, read_certificate
 from rulehide.checker.edits import ItemRemovals, RowRemovals, Sum, TooManyChoices, union, visits
 from rulehide.checker.meaning import Linear, Meaning, Statement, require_covered
+from rulehide.checker.peers import check_crowds
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound
 
@@ -35,6 +36,7 @@ def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | N
     proof = Proof(certificate, Meaning(problem, certificate.version), deadline or Deadline())
     if proof.is_too_large():
         raise InputError(f"{path} is not a usable certificate: checking it would pass the limit on work.")
+    check_crowds(problem, proof.deadline)
     proof.check()
     return CertifiedBound(certificate.bound, budget=certificate.budget)
 

@@ -47,10 +47,12 @@ def _item_names(problem: Problem) -> Iterable[tuple[int, str]]:
 
 def _thresholds(problem: Problem) -> Iterable[list[str]]:
     rows = problem.table.rows
+    own = [problem.hiding_count(rule, rows) for rule in problem.sensitive]
     values = {
         "rows": rows,
         "min_support": problem.support_threshold.at(rows),
-        "hide_below": min(threshold.at(rows) for threshold in problem.hiding_thresholds),
+        "hide_below": min(own, default=problem.support_threshold.at(rows)),
+        "thresholds": ",".join(map(str, own)) if problem.own_thresholds else None,
         "support_share": plain(problem.min_support) if problem.support_threshold.is_share else None,
         "min_confidence": None if problem.patterns == "itemsets" else plain(problem.min_confidence),
         "max_consequent": problem.max_consequent if problem.patterns == "rules" else None,

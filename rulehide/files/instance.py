@@ -12,12 +12,13 @@ from rulehide.base.settings import FAMILIES, PROBLEM_SETTINGS, SETTINGS, Setting
 from rulehide.data.data import Encoding
 from rulehide.data.layouts import layout_named
 from rulehide.data.layouts.layout import Layout
+from rulehide.data.patterns import Pattern
 from rulehide.data.sheet import Sheet
 from rulehide.files.instance_keys import read_keys
 from rulehide.formats.table_format import TableFile
 from rulehide.formats.tables import read_options, read_sheet
 from rulehide.formats.text import read_bytes
-from rulehide.notation.arguments import listed_rules
+from rulehide.notation.arguments import keyed_patterns, listed_rules, with_thresholds_apart
 from rulehide.problem.problem import Problem
 from rulehide.problem.sources import Dataset, as_data
 
@@ -47,6 +48,12 @@ class Settings:
         default = self.layout.default_family("min_confidence" in self.values)
         return require_choice("patterns", self.values.get("patterns", default), FAMILIES)
 
+    @property
+    def sensitive(self) -> list[str | Pattern]:
+        """The sensitive patterns as they were given, with those that have thresholds."""
+        with_thresholds = keyed_patterns("thresholds", self.values.get("thresholds"))
+        return [*listed_rules(self.values.get("sensitive")), *(rule for rule, _ in with_thresholds)]
+
     def guess_layout(self) -> None:
         """Adds what the file's shape suggests, where no setting says otherwise."""
         from rulehide.formats.layout_guess import guess_layout
@@ -66,7 +73,7 @@ class Settings:
 
     def table(self) -> Dataset:
         if self._table is None:
-            sheet, rules = self.sheet(), listed_rules(self.values.get("sensitive", ()))
+            sheet, rules = self.sheet(), self.sensitive
             with self._naming_the_file():
                 encoding = Encoding(**self._only(settings_in("columns")))
                 self._table = as_data(sheet, encoding, rules, self.values.get("patterns"))
@@ -103,7 +110,7 @@ def load_settings(path: PathLike, *, data_dir: PathLike | None = None, **overrid
     known = [setting.name for setting in SETTINGS]
     for name in overrides.keys() - set(known):
         raise InputError(f"There is no setting {name!r}. {nearest(name, known)}")
-    given = {name: value for name, value in overrides.items() if value is not None}
+    given = {name: value for name, value in with_thresholds_apart(overrides).items() if value is not None}
     if "sensitive" in given:
         given["sensitive"] = listed_rules(given["sensitive"])  # It is read twice, and may be an iterator.
     path = Path(path)
@@ -119,8 +126,9 @@ def load_settings(path: PathLike, *, data_dir: PathLike | None = None, **overrid
     if table_path is None:
         advice = f", nor in {data_dir}." if data_dir else ". Name its folder with --data-dir."
         raise InputError(f"{path}: there is no table at {path.parent / written}{advice}")
-    if "bins" in values and isinstance(given.get("bins"), dict) and given["bins"]:
-        given["bins"] = values["bins"] | given["bins"]
+    for name in ("bins", "thresholds"):  # These add to the file's own.
+        if name in values and isinstance(given.get(name), dict) and given[name]:
+            given[name] = values[name] | given[name]
     return Settings(table_path, values | given, path)
 
 

@@ -35,6 +35,11 @@ def write_resolved(problem: Problem, path: PathLike, deadline: Deadline) -> None
         "named": [_rule(rule, table) for rule in problem.named],
         "hide_similar": _fraction(problem.hide_similar),
         "sensitive": [_rule(rule, table) for rule in problem.sensitive],
+        "thresholds": [
+            [_threshold(threshold, table.rows) for threshold in problem.thresholds_of(rule)]
+            for rule in problem.sensitive
+        ],
+        "hide_among": problem.hide_among,
         "hide_below": [_threshold(threshold, table.rows) for threshold in problem.hiding_thresholds],
         "hide_by": problem.hide_by,
         "hide_confidence_below": _fraction(problem.hiding_confidence),

@@ -229,6 +229,7 @@ def _change(change: RuleChange, kind: str, evaluation: Evaluation) -> dict[str, 
         entry |= {"confidence_before": change.before.confidence, "confidence_after": change.after.confidence}
     if kind in ("hidden", "disclosed"):
         entry |= {"lift_before": change.lift_before, "lift_after": change.lift_after}
+        entry["threshold"] = change.threshold
     if kind == "lost":
         entry["unavoidable"] = change.unavoidable
     return {**entry, "reason": change.reason, **({"related": change.related.text} if change.related else {})}

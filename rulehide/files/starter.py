@@ -74,6 +74,8 @@ min_confidence = 0.8
 [hiding]
 # Such as "column=value & other=value -> class=value".
 rules = []
+# Leaves each among so many others under the threshold, where it does not stand out. "none" removes less.
+hide_among = 10
 # Which rows may go: "any", or only those "supporting" a sensitive rule.
 scope = "any"
 # The most rows that may go: a share of the table, a count, or "all". By default a quarter, if that is enough.
@@ -105,6 +107,8 @@ min_support = {support}
 [hiding]
 # Such as "{{beer, nappies}}" or "{{beer}} => {{nappies}}".
 rules = []
+# Leaves each among so many others under the threshold, where it does not stand out. "none" removes less.
+hide_among = 10
 # Whole "rows" go, or only some "items", which usually loses fewer patterns.
 remove = "rows"
 """

@@ -52,9 +52,11 @@ class Facts:
         self.problem, self._rows = problem, problem.table.rows
         self._frequent = self._support_reaches(problem.support_threshold)
         self._confident = self._confidence_reaches(problem.min_confidence)
-        self._exposed_by_support = [
-            self._support_reaches(threshold) for threshold in problem.hiding_thresholds
-        ]
+        self._exposed_by_support = list(map(self._support_reaches, problem.hiding_thresholds))
+        self._exposed_by_own_support = {
+            problem.table.code(rule): list(map(self._support_reaches, own))
+            for rule, own in problem.own_thresholds.items()
+        }
         self._exposed_by_confidence = self._confidence_reaches(problem.hiding_confidence)
 
     def frequent(self, rule: CodedPattern) -> Inequality:
@@ -65,10 +67,14 @@ class Facts:
         """The rule reaches the confidence threshold: inequality (2)."""
         return Inequality(rule, *self._confident)
 
-    def hidden(self, rule: CodedPattern) -> list[Alternatives]:
-        """The pattern is hidden: clauses (3). The first alternative of each is about its support."""
+    def hidden(self, rule: CodedPattern, secret: CodedPattern | None = None) -> list[Alternatives]:
+        """The pattern is hidden: clauses (3). The first alternative of each is about its support.
+
+        A longer form has the thresholds of the sensitive pattern, `secret`, that it specialises.
+        """
+        by_threshold = self._exposed_by_own_support.get(secret or rule, self._exposed_by_support)
         weak = ~Inequality(rule, *self._exposed_by_confidence)
-        rare = [~Inequality(rule, *exposed) for exposed in self._exposed_by_support]
+        rare = [~Inequality(rule, *exposed) for exposed in by_threshold]
         if self.problem.hide_by == "either":
             return [(one, weak) for one in rare]
         by_support: list[Alternatives] = [(one,) for one in rare]

@@ -286,7 +286,7 @@ def _kinds(problem: Problem, sensitive: list[tuple[int, ...]], distinct: Ints) -
     table = problem.table
     least = problem.support_threshold.at(table.rows)
     if problem.hide_longer and problem.hide_by == "either":
-        least = min(threshold.at(table.rows) for threshold in problem.hiding_thresholds)
+        least = min((problem.hiding_count(rule, table.rows) for rule in problem.sensitive), default=least)
     elif problem.hide_longer and problem.hide_by != "support":
         least = 1
     matters = np.ones(table.first_items[-1], dtype=bool)

@@ -57,7 +57,7 @@ def hide_specialisations(
     support = 1
     if problem.hide_by == "either":
         rows = max(1, table.rows - problem.budget) if release is None else release.rows
-        support = min(threshold.at(rows) for threshold in problem.hiding_thresholds)
+        support = problem.hiding_count(table.name(rule), rows)
     if release is None:
         additions = possible_additions(table, rule, support, room, deadline)
     else:
@@ -66,4 +66,4 @@ def hide_specialisations(
         )
     for more in additions:
         if set(more).isdisjoint(rule.body + rule.head):
-            yield from facts.hidden(CodedPattern(tuple(sorted(rule.body + more)), rule.head))
+            yield from facts.hidden(CodedPattern(tuple(sorted(rule.body + more)), rule.head), rule)

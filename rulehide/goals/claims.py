@@ -110,8 +110,13 @@ def _checks_as_stored(evaluation: Evaluation, stored: StoredSolution) -> Iterato
     """
     problem = evaluation.problem
     may_be_misread = any(may_be_positions(rule, problem.table) for rule in problem.named)
+    hidden = stored.document.get("hidden")
+    # A file from before the check `crowd` gives its hidden patterns no threshold.
+    is_older = not (_are_rules(hidden) and any("threshold" in rule for rule in hidden or ()))
     claimed = {str(check.get("name")): check for check in stored.document["checks"]}
     for name, passed, _ in checks_of(evaluation):
+        if name == "crowd" and name not in claimed and is_older:
+            continue
         own = claimed.get(name, {})
         is_taken_over = name == "file" or (name == "hidden" and passed and may_be_misread)
         verdict = own.get("passed") if is_taken_over else passed

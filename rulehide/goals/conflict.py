@@ -48,8 +48,14 @@ class ConflictSearch:
     def __init__(
         self, problem: Problem, options: Options | None = None, max_cost: Fraction | None = None
     ) -> None:
-        # What hide_similar adds must stay the same while other settings change.
-        frozen: dict[str, Any] = {"sensitive": problem.sensitive, "hide_similar": None}
+        # What hide_similar adds, and hide_among draws, must stay the same while other settings change.
+        frozen: dict[str, Any] = {"sensitive": problem.sensitive}
+        frozen |= dict.fromkeys(("hide_similar", "hide_among", "thresholds"))
+        self._thresholds = {}
+        if problem.own_thresholds:
+            # A pattern's own threshold may be above hide_below, so the two are dropped only together.
+            frozen["hide_below"] = None
+            self._thresholds = {rule: problem.thresholds_of(rule) for rule in problem.sensitive}
         if problem.remove == "items":  # The threshold is the same, and may_empty needs it to be a count.
             frozen["support_of"] = "original"
         self._problem = problem.replace(**frozen).requiring(problem.must_hide)
@@ -122,7 +128,10 @@ class ConflictSearch:
                 # No rule costs anything, so only those that must stay general need mining.
                 kept = changes.get("keep_rules", problem.keep_rules)
                 changes["max_length"] = max((len(rule.body) for rule in kept), default=1)
-        session = Session(problem.replace(**changes), self._options, deadline, None)
+        changed = problem.replace(**{**changes, "thresholds": None})
+        if changes.get("thresholds", True):
+            changed.own_thresholds = self._thresholds
+        session = Session(changed, self._options, deadline, None)
         session.start()
         return session, math.floor((max_cost or 0) / session.problem.cost_unit)
 
@@ -191,7 +200,7 @@ def _no_requirement(problem: Problem) -> dict[str, Any]:
     """The value of each setting at which it asks least."""
     return {
         **dict.fromkeys(("sensitive", "keep_rules", "keep_rows", "limits", "drift_columns"), ()),
-        **dict.fromkeys(("max_removed", "hide_below", "hide_confidence_below", "max_cost")),
+        **dict.fromkeys(("max_removed", "hide_below", "thresholds", "hide_confidence_below", "max_cost")),
         "scope": "any" if problem.remove == "rows" else problem.scope,
         "hide_by": "support" if problem.hide_by == "support" else "either",
         "hide_longer": False,
@@ -248,6 +257,12 @@ def _requirements(problem: Problem, max_cost: Fraction | None) -> Iterator[Requi
         "hide_longer": "hide every specialisation too",
         "may_empty": "leave each transaction at least one item",
     }
+    if problem.own_thresholds:
+        del whole_settings["hide_below"]
+        names = [name for name in ("thresholds", "hide_among", "hide_below") if getattr(problem, name)]
+        yield Requirement(
+            f"hide each pattern below its own threshold ({', '.join(names)})", "thresholds", True
+        )
     for setting, text in whole_settings.items():
         if (value := getattr(problem, setting)) != _no_requirement(problem)[setting]:
             yield Requirement(f"{text} ({setting})", setting, value)

@@ -28,13 +28,14 @@ class Baskets:
         self._distinct, self.room = self._table.distinct_of_row[self._edit.scope], self._edit.room.copy()
         self._lost: dict[int, list[int]] = defaultdict(list)
         hidden = RuleTrie(model.must_hide)
-        least = min(threshold.at(self._table.rows) for threshold in model.problem.hiding_thresholds)
+        table = self._table
+        least = {one: model.problem.hiding_count(table.name(one), table.rows) for one in model.must_hide}
         self.excess = {
-            itemset.body: self._edit.counts(itemset).support - least + 1
+            itemset.body: self._edit.counts(itemset).support - least[itemset] + 1
             for itemset in model.must_hide
-            if not hidden.generalisations(itemset)
+            if all(least[subset] > least[itemset] for subset in hidden.generalisations(itemset))
         }
-        """For each minimal sensitive itemset, how many more supporters it must lose."""
+        """How many more supporters each sensitive itemset must lose, unless hiding a subset hides it too."""
         self._supporters = {}
         for itemset in self.excess:
             deadline.check()

@@ -67,6 +67,15 @@ class FrequentItemsets:
             found.update(zip(patterns, map(counts.__getitem__, self._support[nodes].tolist()), strict=True))
         return found
 
+    def of_length(self, length: int, below: int) -> Iterator[tuple[tuple[int, ...], int]]:
+        """Those with so many items and a support under `below`, each with its support."""
+        for nodes, ranks in self._levels():
+            if ranks.shape[1] == length:
+                is_rare = self._support[nodes] < below
+                yield from zip(
+                    self._tuples(ranks[is_rare]), self._support[nodes[is_rare]].tolist(), strict=True
+                )
+
     @_without_collecting()
     def rules(
         self, confidence: Fraction, max_body: int | None, max_head: int, first_head: int = 0

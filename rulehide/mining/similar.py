@@ -1,6 +1,7 @@
 """The patterns that `hide_similar` makes sensitive."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
 from weakref import WeakKeyDictionary
 
@@ -19,8 +20,11 @@ _last_mined: WeakKeyDictionary[Data, tuple[object, dict[CodedPattern, Counts]]] 
 
 def similar_patterns(
     table: Data, mining: Mining, support: int, named: tuple[CodedPattern, ...], least_overlap: Fraction
-) -> list[CodedPattern]:
-    """Those mined from D whose overlap with a named one is at least this, in the order of their items."""
+) -> dict[CodedPattern, list[CodedPattern]]:
+    """Those mined from D whose overlap with a named one is at least this, in the order of their items.
+
+    Each comes with the named patterns that bring it in.
+    """
     asked, mined = _last_mined.get(table, (None, {}))
     if asked != (mining, support):
         mined = mine_patterns(table, mining, support, Deadline())
@@ -28,15 +32,17 @@ def similar_patterns(
     rows, by_head = RowSets(table, np.arange(len(table.counts)), table.counts), defaultdict(list)
     for secret in named:
         supporters = rows.sides(secret)[0] & rows.everything
-        by_head[secret.head].append((supporters, int(rows.count(supporters))))
+        by_head[secret.head].append((secret, supporters, int(rows.count(supporters))))
     part, whole = least_overlap.as_integer_ratio()
 
-    def is_similar(pattern: CodedPattern, own: int) -> bool:
-        for supporters, theirs in by_head[pattern.head]:
+    def resembled(pattern: CodedPattern, own: int) -> Iterator[CodedPattern]:
+        for secret, supporters, theirs in by_head[pattern.head]:
             if min(own, theirs) * whole >= max(own, theirs) * part:
                 both = int(rows.count(rows.sides(pattern)[0] & supporters))
                 if both * whole >= (own + theirs - both) * part:
-                    return True
-        return False
+                    yield secret
 
-    return sorted({pattern for pattern, (own, _) in mined.items() if is_similar(pattern, own)} - set(named))
+    found = {
+        pattern: secrets for pattern, (own, _) in mined.items() if (secrets := [*resembled(pattern, own)])
+    }
+    return {pattern: found[pattern] for pattern in sorted(found.keys() - set(named))}

@@ -53,10 +53,10 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
                 "'antecedents' and 'consequents', or 'itemsets'."
             )
         rules = rules[names + ["support"] * ("support" in rules.columns)].to_dict("records")
-    if isinstance(rules, Mapping) and rules and _record(rules) is None:
+    if _maps_patterns(rules):
         raise InputError(
             f"Give patterns as a list, and not as the dictionary {rules!r:.80}, whose values would not be "
-            "used. For a lower threshold, use hide_below."
+            "used. Only a Problem's sensitive patterns can have thresholds."
         )
     is_itemset = isinstance(rules, Set) and len(rules) > 0 and all(map(_is_item, rules))
     if is_itemset or not _is_collection(rules) or _record(rules) is not None:
@@ -64,6 +64,29 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
     patterns = list(map(one_pattern, rules))
     # pyfim lists rules with no body. If there is no other, they stay, and are refused.
     return [pattern for pattern in patterns if not is_default_rule(pattern)] or patterns
+
+
+def with_thresholds_apart(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The same arguments of a problem, where a dictionary as `sensitive` has moved to `thresholds`."""
+    sensitive, thresholds = arguments.get("sensitive"), arguments.get("thresholds")
+    if not _maps_patterns(sensitive):
+        return dict(arguments)
+    merged = dict(keyed_patterns("sensitive", sensitive))
+    for rule, threshold in keyed_patterns("thresholds", thresholds):
+        if merged.setdefault(rule, threshold) != threshold:
+            raise InputError(f"{rule} is given two thresholds. Give it one.")
+    return {**arguments, "sensitive": (), "thresholds": merged}
+
+
+def keyed_patterns(name: str, numbers: Any) -> list[tuple[str | Pattern, Any]]:
+    """The entries of a setting that gives patterns a number each."""
+    if numbers is not None and not hasattr(numbers, "items"):
+        raise InputError(f"{name} must map rules to numbers, not be {numbers!r:.80}.")
+    return [] if numbers is None else [(one_pattern(rule), number) for rule, number in numbers.items()]
+
+
+def _maps_patterns(given: Any) -> bool:
+    return isinstance(given, Mapping) and len(given) > 0 and _record(given) is None
 
 
 def is_default_rule(pattern: object) -> bool:

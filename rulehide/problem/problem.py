@@ -6,6 +6,7 @@ import copy
 import math
 import reprlib
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import cached_property
@@ -17,7 +18,16 @@ import numpy as np
 from rulehide.base.arrays import Ints
 from rulehide.base.errors import InputError, nearest
 from rulehide.base.settings import PROBLEM_SETTINGS, settings_in
-from rulehide.base.thresholds import NO_BUDGET, Amount, Mining, Number, Threshold, read_weight
+from rulehide.base.thresholds import (
+    NO_BUDGET,
+    Amount,
+    Mining,
+    Number,
+    Threshold,
+    lowest,
+    read_support,
+    read_weight,
+)
 from rulehide.base.wording import errors_for_python
 from rulehide.data.data import Encoding
 from rulehide.data.encoding import listed, split_by
@@ -26,11 +36,12 @@ from rulehide.data.patterns import ComparedRule, MinedRule, Pattern, RuleSet
 from rulehide.data.python_forms import in_own_form
 from rulehide.data.table import Table
 from rulehide.data.transactions import Transactions
-from rulehide.notation.arguments import listed_rules, one_pattern
+from rulehide.notation.arguments import keyed_patterns, listed_rules, one_pattern, with_thresholds_apart
 from rulehide.notation.groups import ConditionReader
 from rulehide.notation.items import Items
 from rulehide.notation.pattern_text import resolve_pattern
 from rulehide.notation.rule_text import resolve_rule
+from rulehide.problem.crowds import Crowd, Shape, drawn_thresholds, shape_of
 from rulehide.problem.fingerprint import fingerprint
 from rulehide.problem.limits import GroupLimit, Limit, expand, resolve_limits
 from rulehide.problem.literals import literal
@@ -44,7 +55,8 @@ RuleLike = str | Pattern | MinedRule | ComparedRule | Set[Any]
 MAX_WEIGHT_UNITS = 10**6
 _HASHED_BY_MEANING = (
     "min_support support_of hide_below hide_by min_confidence max_length sensitive scope max_removed "
-    "lost_weight ghost_weight rule_weights keep_rules keep_rows max_drift drift_columns limits patterns"
+    "lost_weight ghost_weight rule_weights keep_rules keep_rows max_drift drift_columns limits patterns "
+    "thresholds hide_among"
 )
 """Two ways to write one of these give one hash. Any other setting is hashed as text, where it is given."""
 
@@ -54,6 +66,7 @@ class Problem:
 
     The arguments mirror the instance file.
     `sensitive` and `keep_rules` take rules as text, as `mine` gives them, or as rows of its `to_frame()`.
+    `thresholds` maps sensitive patterns to support thresholds of their own. So may `sensitive`.
     `keep_rows` takes row numbers from 1, a pandas Index of the table, or a boolean mask.
     Raises InputError for anything that cannot be meant.
     """
@@ -73,6 +86,7 @@ class Problem:
     max_removed: Amount | None
     """None if it is "all", or is not given."""
     hide_below: Amount | None
+    hide_among: int | None
     hide_by: str
     hide_confidence_below: Fraction | None
     hide_longer: bool
@@ -87,7 +101,7 @@ class Problem:
         *,
         min_support: Number,
         min_confidence: Number | None = None,
-        sensitive: RuleLike | Iterable[RuleLike] | pd.DataFrame = (),
+        sensitive: RuleLike | Iterable[RuleLike] | Mapping[Any, Number] | pd.DataFrame = (),
         class_column: str | None = None,
         support_of: str = "released",
         max_length: int | None = None,
@@ -120,8 +134,10 @@ class Problem:
         totals: str = "auto",
         quantity: str | None = None,
         may_empty: bool = False,
+        thresholds: Mapping[Any, Number] | None = None,
+        hide_among: Number | None = None,
     ) -> None:
-        arguments = locals()
+        arguments = with_thresholds_apart(locals())
         for setting in PROBLEM_SETTINGS:
             if setting.read is not None:
                 value = arguments[setting.name]
@@ -129,7 +145,8 @@ class Problem:
                 setattr(self, setting.name, None if is_unset else setting.read(setting.name, value))
         self._is_budget_given = max_removed is not None
         self._stated: Problem | None = None
-        hidden = listed_rules(sensitive)
+        given_thresholds = keyed_patterns("thresholds", arguments["thresholds"])
+        hidden = [*listed_rules(arguments["sensitive"]), *(rule for rule, _ in given_thresholds)]
         encoding = {setting.name: arguments[setting.name] for setting in settings_in("columns")}
         encoding["bins"] = {} if bins is None else bins
         if isinstance(data, Dataset):
@@ -149,11 +166,17 @@ class Problem:
         self.group_limits: tuple[GroupLimit, ...] = expand(self.table, self.limits, self.max_drift, drifting)
         self.named = self._resolved(hidden)
         """The sensitive patterns that the user named."""
-        self.sensitive = self.must_hide = (*self.named, *self._similar())
+        self.similar = self._similar()
+        """The patterns that `hide_similar` adds, each with the named ones that bring it in."""
+        self.sensitive = self.must_hide = (*self.named, *self.similar)
+        self.thresholds = self._thresholds(given_thresholds)
         self.keep_rules = self._resolved(listed_rules(keep_rules))
         self.keep_rows = self._rows_to_keep(keep_rows)
         self.rule_weights = self._rule_weights(rule_weights)
         self._check_consistency()
+        self.crowds = self._crowds()
+        self.own_thresholds = self._own_thresholds()
+        """For each sensitive pattern to which `hiding_thresholds` do not apply, those that do."""
         if table.sheet.given is not None and not isinstance(data, Dataset):
             for warning in _rows_set_aside(table):
                 warnings.warn(warning, stacklevel=3)
@@ -165,7 +188,7 @@ class Problem:
             if name in (setting.name for setting in settings_in("reader")):
                 raise InputError(f"{name} says how to read a file, so give it to read_instance.")
             raise InputError(f"There is no setting {name!r}. {nearest(name, DEFAULTS)}")
-        table, settings = self.table, {**self.settings, **changes}
+        table, settings = self.table, {**self.settings, **with_thresholds_apart(changes)}
         if columns := {s.name: settings.pop(s.name) for s in settings_in("columns") if s.name in changes}:
             columns |= {"bins": {}} if columns.get("bins", ()) is None else {}
             table = encoded_again(table, columns, settings["patterns"])
@@ -266,7 +289,7 @@ class Problem:
 
     @cached_property
     def hiding_thresholds(self) -> tuple[Threshold, ...]:
-        """A rule hidden by support is below every one of these."""
+        """A rule hidden by support is below every one of these, unless it has its own."""
         if self.hide_below is None:
             return (self.support_threshold,)
         lower = self._threshold(self.hide_below)
@@ -274,6 +297,14 @@ class Problem:
         return (
             (lower,) if lower.is_share == self.support_threshold.is_share else (lower, self.support_threshold)
         )
+
+    def thresholds_of(self, rule: Pattern) -> tuple[Threshold, ...]:
+        """A sensitive pattern that is hidden by support is below every one of these."""
+        return self.own_thresholds.get(rule, self.hiding_thresholds)
+
+    def hiding_count(self, rule: Pattern, rows: int) -> int:
+        """The support below which a sensitive pattern is hidden, in a release of so many rows."""
+        return min(threshold.at(rows) for threshold in self.thresholds_of(rule))
 
     @cached_property
     def budget(self) -> int:
@@ -319,6 +350,8 @@ class Problem:
             "patterns": None if self.patterns == "general-rules" else self.patterns,
             "limits": [group.hashed for group in self.group_limits if group.hashed],
             "need_not_hide": sorted(rule.text for rule in set(self.sensitive) - set(self.must_hide)),
+            "hide_among": self.crowds and self.hide_among,
+            "thresholds": {rule.text: list(map(str, own)) for rule, own in self.own_thresholds.items()},
             **{
                 n: str(value)
                 for n, value in self.given_settings.items()
@@ -326,8 +359,8 @@ class Problem:
             },
         }
         description = {
-            "support": _tagged(self.support_threshold),
-            "hiding": [_tagged(threshold) for threshold in self.hiding_thresholds],
+            "support": str(self.support_threshold),
+            "hiding": [str(threshold) for threshold in self.hiding_thresholds],
             "hide_by": self.hide_by,
             "confidence": str(self.min_confidence),
             "max_length": self.max_length,
@@ -370,24 +403,64 @@ class Problem:
     def _items(self) -> Items:
         return Items(cast(Transactions, self.table).item_names, self.table.sheet.origin.item_labels)
 
-    def _similar(self) -> Iterable[Pattern]:
-        """What `hide_similar` adds. It takes the miner, so the verifier finds these again with its own."""
+    def _similar(self) -> dict[Pattern, set[Pattern]]:
+        """It takes the miner, so the verifier finds these again with its own."""
         if self.hide_similar is None or not self.named:
-            return ()
+            return {}
         from rulehide.mining import similar
 
-        support, named = self.support_threshold.at(self.table.rows), tuple(map(self.table.code, self.named))
-        return map(
-            self.table.name,
-            similar.similar_patterns(self.table, self.mining, support, named, self.hide_similar),
-        )
+        table = self.table
+        support, named = self.support_threshold.at(table.rows), tuple(map(table.code, self.named))
+        found = similar.similar_patterns(table, self.mining, support, named, self.hide_similar)
+        return {table.name(rule): set(map(table.name, secrets)) for rule, secrets in found.items()}
+
+    def _crowds(self) -> dict[Shape, Crowd]:
+        """It takes the miner too, and the verifier confirms it. Confidence alone has no support to draw."""
+        if self.hide_among is None or self.hide_by == "confidence":
+            return {}
+        from rulehide.mining import peers
+
+        table, coded = self.table, [self.table.code(rule) for rule in self.sensitive]
+        example = dict(zip(map(shape_of, self.sensitive), coded, strict=True))
+        crowds = {}
+        for shape, secrets in Counter(map(shape_of, self.sensitive)).items():
+            wanted = self.hide_among * secrets
+            search = peers.PeerSearch(table, example[shape], coded, self.min_confidence)
+            crowds[shape] = Crowd(
+                wanted, search.highest_supports(self.support_threshold.at(table.rows), wanted)
+            )
+        return crowds
+
+    def _thresholds(self, given: list[tuple[str | Pattern, Number]]) -> dict[Pattern, Amount]:
+        thresholds: dict[Pattern, Amount] = {}
+        for spelling, number in given:
+            rule = self._resolved([spelling])[0]
+            amount = read_support(f"The threshold of {rule}", number)
+            if str(Threshold(thresholds.setdefault(rule, amount))) != str(Threshold(amount)):
+                raise InputError(f"{rule} is given two thresholds, under two spellings. Give it one.")
+        return thresholds
+
+    def _own_thresholds(self) -> dict[Pattern, tuple[Threshold, ...]]:
+        """A pattern is held below the lowest of what it is given, what it draws, and what it inherits."""
+        if not self.thresholds and not self.crowds:
+            return {}
+        own = {rule: [] if rule in self.similar else list(self.hiding_thresholds) for rule in self.sensitive}
+        for rule, amount in self.thresholds.items():
+            own[rule] = [self._threshold(amount), self.support_threshold]
+        if self.crowds:
+            for rule, drawn in drawn_thresholds(
+                self.table, self.sensitive, self.crowds, self.support_threshold
+            ):
+                own[rule].append(drawn)
+        for rule, secrets in self.similar.items():
+            own[rule] += [threshold for secret in secrets for threshold in own[secret]]
+        usual = list(map(str, lowest(self.hiding_thresholds)))
+        return {rule: lowest(some) for rule, some in own.items() if list(map(str, lowest(some))) != usual}
 
     def _rule_weights(self, weights: Mapping[Any, Number] | None) -> dict[Pattern, Fraction]:
-        if weights is not None and not hasattr(weights, "items"):
-            raise InputError(f"rule_weights must map rules to weights, not be {weights!r:.80}.")
         return {
-            self._resolved([one_pattern(rule)])[0]: read_weight(f"The weight of {rule}", weight)
-            for rule, weight in (() if weights is None else weights.items())
+            self._resolved([rule])[0]: read_weight(f"The weight of {rule}", weight)
+            for rule, weight in keyed_patterns("rule_weights", weights)
         }
 
     def _rows_to_keep(self, rows: Iterable[int]) -> tuple[int, ...]:
@@ -417,13 +490,15 @@ class Problem:
 
     def _check_consistency(self) -> None:
         rows = self.table.rows
-        hiding, mining = self.hiding_thresholds[0], self.support_threshold
-        both_shares = hiding.is_share and mining.is_share
-        if hiding.amount > mining.amount if both_shares else hiding.at(rows) > mining.at(rows):
-            raise InputError(
-                f"hide_below ({hiding.at(rows)} rows) is above min_support ({mining.at(rows)} rows), "
-                "so a sensitive rule could still be mined. Lower it."
-            )
+        mining = self.support_threshold
+        lowered = {f"The threshold of {rule}": self._threshold(own) for rule, own in self.thresholds.items()}
+        for name, hiding in {"hide_below": self.hiding_thresholds[0], **lowered}.items():
+            both_shares = hiding.is_share and mining.is_share
+            if hiding.amount > mining.amount if both_shares else hiding.at(rows) > mining.at(rows):
+                raise InputError(
+                    f"{name} ({hiding.at(rows)} rows) is above min_support ({mining.at(rows)} rows), "
+                    "so a sensitive rule could still be mined. Lower it."
+                )
         is_share = isinstance(self.min_support, Fraction) and self.support_of == "released"
         if self.may_empty and (is_share or self.remove != "items"):
             raise InputError(
@@ -435,9 +510,10 @@ class Problem:
                 'hide_confidence_below applies only with --hide-by confidence, "both" or "either", since '
                 "otherwise confidence hides no rule."
             )
-        if self.hide_below is not None and self.hide_by == "confidence":
+        if (self.hide_below is not None or self.thresholds) and self.hide_by == "confidence":
+            name = "A pattern's own threshold" if self.thresholds else "hide_below"
             raise InputError(
-                'hide_below does not apply with hide_by = "confidence", where support hides no rule. '
+                f'{name} does not apply with hide_by = "confidence", where support hides no rule. '
                 "To require both, use --hide-by both."
             )
         if self.hiding_confidence > self.min_confidence:
@@ -466,10 +542,6 @@ def _rows_set_aside(table: Dataset) -> Iterator[str]:
             f"The class column {table.encoding.class_column!r} is missing in {classless:,} of "
             f"{table.sheet.rows:,} rows. Those are set aside: neither mined nor released."
         )
-
-
-def _tagged(threshold: Threshold) -> str:
-    return f"{'share' if threshold.is_share else 'count'} {threshold.amount}"
 
 
 def _column_names(names: str | Sequence[str], table: Dataset) -> tuple[str, ...]:

@@ -35,6 +35,8 @@ class RuleChange(ComparedRule):
     lift_after: float | None = field(default=None, compare=False)
     """Of a sensitive pattern, where it is defined. A rule's is its confidence over its head's share of the
     rows, and an itemset's is its share over the product of its items' shares."""
+    threshold: int | None = field(default=None, compare=False)
+    """Of a sensitive pattern, the count in the release that hides it by support. None if no count does."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from rulehide.base.thresholds import plain
 from rulehide.data.layouts import kept_lines
 from rulehide.data.python_forms import line_labels, released_form
 from rulehide.data.sheet import Sheet
+from rulehide.problem.crowds import Shape
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import (
     Advice,
@@ -87,6 +88,8 @@ class Evaluation:
     removed_pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64), kw_only=True, repr=False)
     """A line for each item removed, ascending: its row's number, and its own number in `problem.table`."""
     find_proxies: Callable[[], list[Proxy]] = field(kw_only=True, repr=False, default=list)
+    count_peers: Callable[[Shape, int, int], int | None] = field(kw_only=True, repr=False)
+    """Takes a shape, a least support, and how many peers in the release are enough."""
 
     @cached_property
     def proxies(self) -> list[Proxy]:

@@ -111,15 +111,9 @@ def confidence(counts: Counts) -> str:
     return percent(counts.support, counts.support + counts.opponents)
 
 
-def hiding_threshold(evaluation: Evaluation) -> int:
-    return min(threshold.at(evaluation.rows_released) for threshold in evaluation.problem.hiding_thresholds)
-
-
 def why(change: RuleChange, evaluation: Evaluation, *, sensitive: bool) -> str:
     problem = evaluation.problem
-    least = (
-        hiding_threshold(evaluation) if sensitive else problem.support_threshold.at(evaluation.rows_released)
-    )
+    least = change.threshold or problem.support_threshold.at(evaluation.rows_released)
     least_confidence = exact_percent(problem.hiding_confidence if sensitive else problem.min_confidence)
     rare, weak = f"support must be below {least:,}", f"confidence must be below {least_confidence}"
     needs = {

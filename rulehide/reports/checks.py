@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from rulehide.data.data import Data
 from rulehide.data.patterns import Pattern
 from rulehide.notation.items import USE_COLNAMES, is_position
+from rulehide.problem.crowds import Shape, shape_of
 from rulehide.problem.records import Check, Excess, GroupChange, RuleChange
 from rulehide.problem.result import Evaluation
 from rulehide.release.contents import Release, Trace
@@ -17,6 +18,8 @@ from rulehide.reports.text import counted, lift_text, percent
 from rulehide.reports.vocabulary import vocabulary
 
 LARGE_REMOVAL = Fraction(1, 4)
+LEAST_CROWD = 10
+STEEP_FALL = Fraction(3, 2)
 MOST_TRACES = MOST_ITEMS = 5
 MOST_DIGITS = 6
 """Of a support that came with a pattern. pandas prints so many."""
@@ -27,7 +30,9 @@ _known: WeakKeyDictionary[Evaluation, list[Check]] = WeakKeyDictionary()
 
 def checks_of(evaluation: Evaluation) -> list[Check]:
     if evaluation not in _known:
-        _known[evaluation] = [check(evaluation) for check in (_hidden, _file, _size, _groups, _association)]
+        _known[evaluation] = [
+            check(evaluation) for check in (_hidden, _file, _size, _groups, _association, _crowd)
+        ]
     return _known[evaluation]
 
 
@@ -154,6 +159,46 @@ def _association(evaluation: Evaluation) -> Check:
         sentences.append(f"A proxy can still be mined: {proxy_text(proxies[0])}{_and_more(len(proxies))}.")
     passing = f"No hidden {pattern} keeps most of its lift, has it reversed, or has a proxy."
     return Check("association", not sentences, " ".join(sentences) or passing)
+
+
+def _crowd(evaluation: Evaluation) -> Check:
+    problem, words = evaluation.problem, vocabulary(evaluation.problem)
+    threshold = problem.support_threshold.at(evaluation.rows_released)
+    rare = [change for change in evaluation.hidden if change.after.support < threshold]
+    # Of each shape, the pattern that is nearest the threshold has the fewest peers that are as near.
+    nearest: dict[Shape, RuleChange] = {}
+    for change in sorted(rare, key=lambda change: change.after.support):
+        crowd = problem.crowds.get(shape_of(change.rule))
+        if crowd and not crowd.is_full:
+            text = f"Too few peers: the {words.data} has {len(crowd.supports):,} for {change.text}"
+            return Check("crowd", False, f"{text}, and hide_among asks for {crowd.wanted:,}.")
+        if not crowd or change.after.support >= (change.threshold or 0):
+            nearest[shape_of(change.rule)] = change
+    for shape in sorted(nearest):
+        change = nearest[shape]
+        peers = evaluation.count_peers(shape, max(1, change.after.support), LEAST_CROWD)
+        if peers is None:
+            return Check("crowd", False, f"{change.text} may stand out: its peers are too hard to count.")
+        if peers < LEAST_CROWD:
+            text = f"{change.text} stands out, {counted(threshold - change.after.support, words.row)} under"
+            others = (
+                f"only {counted(peers, f'other {words.pattern}')}" if peers else f"no other {words.pattern}"
+            )
+            return Check("crowd", False, f"{text} the threshold, with {others} of its shape as near.")
+    text = f"No hidden {words.pattern} stands out just under the support threshold."
+    rows, released = problem.table.rows, evaluation.rows_released
+    if fallen := [
+        change
+        for change in rare
+        if change.lift_before and change.before.support * released >= STEEP_FALL * change.after.support * rows
+    ]:
+        text += (
+            f" A low lift may still betray {fallen[0].text}{_and_more(len(fallen))}, which lost a third of its "
+            "share or more."
+        )
+    if weak := len(evaluation.hidden) - len(rare):
+        text += f" This does not cover the {counted(weak, words.pattern)} hidden by confidence alone."
+    return Check("crowd", True, text)
 
 
 def _and_more(count: int) -> str:

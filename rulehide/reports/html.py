@@ -9,7 +9,7 @@ from rulehide.base.atomic import write_bytes
 from rulehide.base.version import __version__
 from rulehide.base.wording import for_python
 from rulehide.release.hints import table_hints
-from rulehide.reports.changes import confidence, hiding_threshold, sections
+from rulehide.reports.changes import confidence, sections
 from rulehide.reports.damage import damaged_columns, drift_text, edited_rows, item_losses, points
 from rulehide.reports.plane import plane_of
 from rulehide.reports.recipient import lift_fault, proxy_text
@@ -54,7 +54,6 @@ def report_html(
         name=Path(problem.table.sheet.name).name,
         sections=lists,
         plane=evaluation and plane_of(evaluation, lists),
-        hiding_threshold=evaluation and hiding_threshold(evaluation),
         most_proxies=MOST_PROXIES,
         losses=losses[:MOST_RULES],
         losses_left_out=max(0, len(losses) - MOST_RULES),

@@ -20,7 +20,9 @@ def comes_back(change: RuleChange, evaluation: Evaluation) -> str:
     share = percent(support, evaluation.rows_released)
     sentence = f"comes back at a support of {counted(support, row)} ({share} of the release)"
     if support < evaluation.problem.min_confidence * (support + opponents):
-        return f"{sentence} and a confidence of {percent(support, support + opponents)}"
+        sentence += f" and a confidence of {percent(support, support + opponents)}"
+    if change.rule in evaluation.problem.own_thresholds:
+        sentence += f"; its own threshold is {change.threshold:,}"
     return sentence
 
 

@@ -28,6 +28,8 @@ _WORDING: dict[str, Callable[[Problem, Vocabulary], str] | None] = {
     "max_consequent": lambda p, w: f"at most {counted(p.max_consequent, w.part)} after the arrow",
     "max_removed": lambda p, w: _budget(p),
     "hide_below": lambda p, w: f"hidden below {_threshold(p.hiding_thresholds[0], w)}",
+    "thresholds": lambda p, w: f"own thresholds for {counted(len(p.thresholds), w.pattern)}",
+    "hide_among": lambda p, w: f"hidden among {counted(p.hide_among or 0, 'peer')} each" * bool(p.crowds),
     "hide_by": lambda p, w: _WAYS[p.hide_by],
     "hide_confidence_below": lambda p, w: f"meaning below {exact_percent(p.hiding_confidence)}",
     "hide_longer": lambda p, w: f"longer forms of a sensitive {w.pattern} are hidden too",

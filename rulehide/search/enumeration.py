@@ -61,11 +61,10 @@ class NatwichaiMethod:
         problem, table = model.problem, model.problem.table
         if problem.remove != "rows":
             raise InputError('The natwichai search removes rows, so it cannot be used with remove = "items".')
-        if any(threshold.is_share for threshold in problem.hiding_thresholds):
+        if any(threshold.is_share for rule in problem.sensitive for threshold in problem.thresholds_of(rule)):
             raise InputError(
                 'The natwichai search needs a fixed support: give a count, or support_of = "original".'
             )
-        least = min(int(threshold.amount) for threshold in problem.hiding_thresholds)
         self._model, self._incumbents = model, incumbents
         self._rows = rows = RemovableRows(problem)
         self._distinct_of_row = np.repeat(np.arange(len(rows.patterns)), rows.capacity)
@@ -74,7 +73,7 @@ class NatwichaiMethod:
         unions = 1
         for rule in problem.must_hide:
             supporting = table.supporting(table.code(rule))
-            size = int(table.counts[supporting].sum()) - least + 1
+            size = int(table.counts[supporting].sum()) - problem.hiding_count(rule, table.rows) + 1
             if size > 0:
                 supporters = np.flatnonzero(supporting[rows.patterns][self._distinct_of_row])
                 unions *= _subsets(len(supporters), size)

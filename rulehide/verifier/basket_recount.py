@@ -51,7 +51,8 @@ class BasketRecount:
         """Shortest first."""
         support, longest = problem.support_threshold.at(self.rows), problem.max_length or math.inf
         heads = problem.max_consequent if problem.patterns == "rules" else 0
-        supports = frequent_itemsets(self._table.distinct, self._copies, support, longest + heads, deadline)
+        baskets = self._table.distinct
+        supports = dict(frequent_itemsets(baskets, self._copies, support, longest + heads, deadline))
         mined: dict[Pattern, Counts] = {}
         for items in sorted(supports, key=lambda items: (len(items), items)):
             deadline.check()
@@ -113,24 +114,27 @@ class BasketRecount:
 
 
 def frequent_itemsets(
-    baskets: Lists, copies: Ints, least: int, longest: float, deadline: Deadline
-) -> dict[Items, int]:
-    """The support of each. Pairs are counted in arrays, and longer sets as bits within one item's rows."""
+    baskets: Lists, copies: Ints, least: int, longest: float, deadline: Deadline, most: int | None = MAX_RULES
+) -> Iterator[tuple[Items, int]]:
+    """Each with its support. Pairs are counted in arrays, and longer sets as bits within one item's rows."""
     owners, items = baskets.owners, baskets.members
     totals = np.bincount(items, copies[owners]).astype(np.int64)
     frequent = np.flatnonzero(totals >= least)
     frequent = frequent[np.argsort(totals[frequent], kind="stable")]
     names: list[int] = frequent.tolist()
-    supports: dict[Items, int] = {(item,): int(totals[item]) for item in names}
+    yield from (((item,), int(totals[item])) for item in names)
+    found = len(names)
 
-    def extend(stem: Items, options: list[_Extension]) -> None:
+    def extend(stem: Items, options: list[_Extension]) -> Iterator[tuple[Items, int]]:
+        nonlocal found
         deadline.check()
+        found += len(options)
         # Every subset of a frequent set is frequent, so one long set is already too many.
-        if len(supports) + len(options) > MAX_RULES or 2 ** len(stem) > MAX_RULES:
-            raise TooManyRules(MAX_RULES)
+        if most is not None and max(found, 2 ** len(stem)) > most:
+            raise TooManyRules(most)
         options.sort()
         for at, (support, item, rows) in enumerate(options, start=1):
-            supports[tuple(sorted((*stem, item)))] = support
+            yield tuple(sorted((*stem, item))), support
             if len(stem) + 2 <= longest:
                 longer = [
                     (count, other, both)
@@ -138,10 +142,10 @@ def frequent_itemsets(
                     if (count := (both := rows & its_rows).bit_count()) >= least
                 ]
                 if longer:
-                    extend((*stem, item), longer)
+                    yield from extend((*stem, item), longer)
 
     if longest < 2 or len(names) < 2:
-        return supports
+        return
     # Items are ranked from the rarest. A set is found in the rows of its first, among the items after that.
     rank = np.full(len(totals), -1)
     rank[frequent] = np.arange(len(names))
@@ -166,8 +170,7 @@ def frequent_itemsets(
             )
             sets = [_rows_of(some, weights) for some in holders[:-1]]
         counts = pairs[partners].astype(np.int64).tolist()
-        extend((item,), list(zip(counts, frequent[partners].tolist(), sets, strict=True)))
-    return supports
+        yield from extend((item,), list(zip(counts, frequent[partners].tolist(), sets, strict=True)))
 
 
 def _rows_of(places: Ints, copies: Ints) -> int:

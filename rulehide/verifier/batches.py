@@ -58,7 +58,8 @@ class Scorer:
 
         members = [member for family in families for member in family]
         self._sensitive = _RuleCounter(members, problem.hiding_confidence, table.rows, moves)
-        self._family_starts = np.cumsum([0, *map(len, families)])[:-1]
+        self._family_sizes = list(map(len, families))
+        self._family_starts = np.cumsum([0, *self._family_sizes])[:-1]
         must_hide = set(problem.must_hide)
         self._must_hide = np.array([rule in must_hide for rule in problem.sensitive], dtype=bool)
         self._limits = list(_limits(problem, rows, lister))
@@ -116,7 +117,12 @@ class Scorer:
                 yield lost if was_mined else ghost
 
     def _hidden(self, removals: Ints) -> Bools:
-        least = np.min([self._least_support(t, removals) for t in self._problem.hiding_thresholds], axis=0)
+        least = self._hiding_counts(self._problem.hiding_thresholds, removals)
+        if self._problem.own_thresholds:
+            own = map(self._problem.thresholds_of, self._problem.sensitive)
+            least = np.repeat(
+                [self._hiding_counts(some, removals) for some in own], self._family_sizes, axis=0
+            )
         support, confident = self._sensitive.support_and_confident(removals)
         way = self._problem.hide_by
         shown: Bools = support >= least.astype(support.dtype)
@@ -127,6 +133,10 @@ class Scorer:
         if len(shown) > len(self._family_starts):
             shown = np.logical_or.reduceat(shown, self._family_starts, axis=0)
         return ~shown
+
+    def _hiding_counts(self, thresholds: tuple[Threshold, ...], removals: Ints) -> Ints:
+        least: Ints = np.min([self._least_support(threshold, removals) for threshold in thresholds], axis=0)
+        return least
 
     def _mined(self, removals: Ints) -> Bools:
         least = self._least_support(self._problem.support_threshold, removals)

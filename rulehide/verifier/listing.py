@@ -70,11 +70,11 @@ class RuleLister:
         # A specialisation is never more frequent, so only its confidence can matter.
         if not problem.hide_longer or problem.hide_by == "support":
             return [[root] for root in roots]
-        exposed = min(threshold.at(self._smallest_release) for threshold in problem.hiding_thresholds)
-        least, prunes = exposed if problem.hide_by == "either" else 1, problem.remove == "rows"
-        return [
-            [root, *self._specialisations(root.rule, least, problem.max_length, prunes)] for root in roots
-        ]
+        families, prunes = [], problem.remove == "rows"
+        for rule, root in zip(problem.sensitive, roots, strict=True):
+            least = problem.hiding_count(rule, self._smallest_release) if problem.hide_by == "either" else 1
+            families.append([root, *self._specialisations(root.rule, least, problem.max_length, prunes)])
+        return families
 
     def counted(self, rule: CodedPattern) -> CountedRule:
         self._deadline.check()

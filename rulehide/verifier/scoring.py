@@ -23,6 +23,7 @@ from rulehide.verifier.edits import are_listed, checked_pairs, removable_items, 
 from rulehide.verifier.groups import group_moves
 from rulehide.verifier.matching import encode_release, match_items, match_rows
 from rulehide.verifier.overlap import overlapping, proxies
+from rulehide.verifier.peers import confirm_crowds, count_peers
 from rulehide.verifier.recount import Recount, counts_of, recount_of
 from rulehide.verifier.rematching import rematched
 
@@ -57,6 +58,14 @@ class Verifier:
             if disputed := {*found, *problem.named} ^ set(problem.sensitive):
                 first = min(map(str, disputed))
                 raise InternalError(f"The two miners disagree on whether hide_similar covers {first}.")
+            # A similar pattern inherits a threshold from each named one that brings it in.
+            for secret in problem.named if problem.own_thresholds else ():
+                found = overlapping(
+                    self._original, [secret], problem.similar, problem.hide_similar, self._deadline
+                )
+                if set(found) != {rule for rule, secrets in problem.similar.items() if secret in secrets}:
+                    raise InternalError(f"The two miners disagree on which patterns resemble {secret}.")
+        confirm_crowds(problem, self._deadline)
 
     def evaluate(self, removal: Iterable[int] | Ints) -> Evaluation:
         """Takes row numbers or, where items are removed, an array of (row number, item number)."""
@@ -184,6 +193,7 @@ class Verifier:
             compare_groups=partial(group_moves, problem, released, hidden),
             count_value_changes=damage.value_changes,
             find_proxies=partial(proxies, problem, after),
+            count_peers=partial(count_peers, problem, released.table, released.copies),
         )
 
     def _shortfall(self, counts: Counts, table: Recount) -> Reason | None:
@@ -194,14 +204,26 @@ class Verifier:
     def _sensitive(self, rule: Pattern, release: Recount) -> RuleChange:
         self._deadline.check()
         before, after = counts_of(rule, self._original), counts_of(rule, release)
-        reason, longer = self._hiding(rule, after, release)
+        exposed = self._problem.hiding_count(rule, release.rows)
+        reason, longer = self._hiding(rule, after, exposed, release)
+        threshold = None if self._problem.hide_by == "confidence" else exposed
         lifts = _lift(rule, before, self._original), _lift(rule, after, release)
-        return RuleChange(rule, before, after, reason, longer, lift_before=lifts[0], lift_after=lifts[1])
+        return RuleChange(
+            rule,
+            before,
+            after,
+            reason,
+            longer,
+            lift_before=lifts[0],
+            lift_after=lifts[1],
+            threshold=threshold,
+        )
 
-    def _hiding(self, rule: Pattern, after: Counts, release: Recount) -> tuple[Reason, Pattern | None]:
+    def _hiding(
+        self, rule: Pattern, after: Counts, exposed: int, release: Recount
+    ) -> tuple[Reason, Pattern | None]:
         """How a sensitive rule is hidden, if it is; and any specialisation that keeps it from being so."""
         problem, way = self._problem, self._problem.hide_by
-        exposed = min(threshold.at(release.rows) for threshold in problem.hiding_thresholds)
         # Below this support a rule is hidden at any confidence. So are its specialisations, with no more.
         least = exposed if way in ("support", "either") else 1
         if after.support < least:

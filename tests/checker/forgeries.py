@@ -128,6 +128,8 @@ def neighbours(problem, rng):
         "hide_longer": False,
         "hide_confidence_below": None,
         "hide_similar": None,
+        "thresholds": dict(list(problem.thresholds.items())[1:]),
+        "hide_among": None,
         "remove": "rows",
     }
     given = [{name: value} for name, value in looser.items() if name in problem.given_settings]

@@ -34,7 +34,11 @@ def test_all_that_the_checker_takes_as_given_is_true_of_every_sanitization(kind)
         releases = [Release(judge, removed) for removed, cost in costs.items() if cost is not None][:4]
         rules = sorted(problem.table.code(rule) for rule, *_ in judge.rules)
         odd = [_random_pattern(rng, problem.table) for _ in range(8)]
-        odd += [CodedPattern(edits.union(s.body, o.body), s.head) for s in meaning.must_hide for o in odd]
+        odd += [
+            CodedPattern(edits.union(s.body, o.body), s.head)
+            for s in map(meaning.table.code, meaning.problem.must_hide)
+            for o in odd
+        ]
         clauses = list(meaning.requirements({*rules, *odd}))
         for rule in (*rng.sample(rules, min(len(rules), 3)), *odd):
             clauses += meaning.definition(rule)

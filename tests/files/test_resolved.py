@@ -28,6 +28,8 @@ CHANGES = {
     "scope": "supporting",
     "max_removed": 4,
     "hide_below": 0.1,
+    "thresholds": {"{a} => {b}": 2},
+    "hide_among": 2,
     "hide_by": "both",
     "hide_confidence_below": 0.4,
     "hide_longer": True,

@@ -232,7 +232,7 @@ def test_the_release_stays_what_was_verified_whatever_the_caller_changes(make, s
     assert repr(result.released) == verified
 
 
-@pytest.mark.parametrize("name", ["sensitive", "keep_rules"])
-def test_the_values_of_a_dictionary_of_patterns_are_not_passed_over(name):
+def test_the_values_of_a_dictionary_of_patterns_are_not_passed_over():
+    assert [*rulehide.Problem(baskets(), min_support=2, sensitive={"a, b": 1}).thresholds.values()] == [1]
     with pytest.raises(rulehide.InputError, match="dictionary"):
-        rulehide.Problem(baskets(), min_support=2, **{name: {"a, b": 2}})
+        rulehide.Problem(baskets(), min_support=2, keep_rules={"a, b": 2})

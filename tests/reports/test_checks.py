@@ -21,7 +21,7 @@ from tests.reports.cases import EVERY_REPORT
 from tests.reports.test_recipient import FRAME, SECRET
 from tests.search.test_typical import SECRETS, WIPE
 
-NAMES = ["hidden", "file", "size", "groups", "association"]
+NAMES = ["hidden", "file", "size", "groups", "association", "crowd"]
 
 
 def failed(evaluation):
@@ -41,7 +41,7 @@ def wipe(clerks, others=0, **settings):
 
 def test_every_report_opens_with_the_checks():
     evaluation = wipe(20)
-    lines = report(summarise(evaluation)).splitlines()[1:6]
+    lines = report(summarise(evaluation)).splitlines()[1:7]
     assert [line.split()[:2] for line in lines] == [
         ["pass" if at < 3 else "FAIL", name] for at, name in enumerate(NAMES)
     ]
@@ -194,9 +194,9 @@ def test_advice_that_is_run_as_given_does_what_it_says(tmp_path, monkeypatch, ca
 def test_in_python_the_advice_is_a_call():
     problem = rulehide.Problem(WIPE, min_support=95, min_confidence=0.8, sensitive=SECRETS)
     result = rulehide.solve(problem)
-    call = str(result).partition("pass every check: ")[2].partition(", with your other")[0]
+    call = str(result).partition("pass every check but crowd: ")[2].partition(", with your other")[0]
     again = eval(call, {"rulehide": rulehide, "problem": problem})
-    assert failed(result) and not failed(again) and again.advice is None
+    assert len(failed(result)) > 1 and failed(again) == ["crowd"] and again.advice is None
     assert len(again.removed_rows) == result.advice.removed
     assert (
         rulehide.solve(problem, advice=False).advice
@@ -218,7 +218,7 @@ def test_without_advice_the_report_says_which_checks_pull_against_each_other():
     rows = [["p", "x"]] * 500 + [["p", "y"]] * 5 + [["q", "x"]] * 200 + [["q", "y"]] * 295
     problem = rulehide.Problem(pd.DataFrame(rows, columns=["a", "c"]), min_support=490, min_confidence=0.9)
     result = rulehide.solve(problem.replace(sensitive="a=p -> c=x"))
-    assert failed(result) == ["association"] and result.advice is None
+    assert failed(result) == ["association", "crowd"] and result.advice is None
     assert "association and size pull against each other" in str(result)
 
 
@@ -227,7 +227,7 @@ def test_the_size_is_not_blamed_where_no_larger_release_would_pass():
     rows = [["p", "x"]] * 60 + [["q", "x"]] * 200 + [["q", "y"]] * 740
     problem = rulehide.Problem(pd.DataFrame(rows, columns=["a", "c"]), min_support=50, min_confidence=0.9)
     result = rulehide.solve(problem.replace(sensitive="a=p -> c=x"))
-    assert failed(result) == ["association"] and result.advice is None
+    assert failed(result) == ["association", "crowd"] and result.advice is None
     assert result.why_no_advice == "No flags were found that pass association, given the other requirements."
 
 

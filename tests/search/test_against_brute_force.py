@@ -221,7 +221,10 @@ def conflicts(problem, requirements):
     if not given["drift_columns"]:
         given |= {"drift_columns": None, "max_drift": None}
     rules, given["sensitive"] = given["sensitive"], problem.sensitive
-    definitions = Definitions(problem.replace(**given).requiring(rules))
+    has_own = given.pop("thresholds", False)
+    definitions = Definitions(problem.replace(**given, thresholds=None, hide_among=None).requiring(rules))
+    if has_own:
+        definitions.amounts = Definitions(problem).amounts
     return all(definitions.cost(removed) is None for removed in definitions.removals())
 
 
@@ -245,7 +248,9 @@ def test_conflicts_are_minimal_and_remedies_are_least(kind, without, by_default)
 
 
 def suits(solver, problem):
-    has_share = any(threshold.is_share for threshold in problem.hiding_thresholds)
+    has_share = any(
+        threshold.is_share for rule in problem.sensitive for threshold in problem.thresholds_of(rule)
+    )
     is_small = len(problem.sensitive) <= 5
     return solver != "natwichai" or (problem.remove == "rows" and is_small and not has_share)
 

@@ -100,7 +100,7 @@ def check_records(definitions, found, kept):
                 expected = definitions.share(change.rule.body, rows) / by_chance
             assert lift == (None if expected is None else pytest.approx(float(expected)))
     overlaps = {
-        rule: max((definitions.overlap(rule, named) for named in definitions.peers(rule)), default=0)
+        rule: max((definitions.overlap(rule, named) for named in definitions.comparable(rule)), default=0)
         for rule in definitions.mined(kept)
     }
     assert {proxy.rule for proxy in found.proxies} == {rule for rule in overlaps if overlaps[rule] >= 0.5}

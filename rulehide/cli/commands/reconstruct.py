@@ -66,7 +66,7 @@ def run(args: Namespace, deadline: Deadline) -> int:
     with live_status("rebuilding", limit):
         result = rulehide.reconstruct(
             _table(settings),
-            settings.values.get("sensitive") or (),
+            settings.sensitive,
             method=args.method,
             rules=args.rules,
             counters=args.counters,
