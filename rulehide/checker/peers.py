@@ -48,5 +48,5 @@ def _peers(problem: Problem, secret: CodedPattern, deadline: Deadline, least: in
 
     if least < threshold:
         with_head = holders(table, secret.head)
-        rows = table.holdings.take(with_head)
+        rows = table.attribute_items(with_head)
         yield from extend((), rows.only(~np.isin(rows.members, secret.head)), table.counts[with_head])

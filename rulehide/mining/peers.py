@@ -29,7 +29,7 @@ class PeerSearch:
         self._sensitive = [frozenset(body + head) for body, head in sensitive]
         self._rows = RowSets(table, np.arange(len(table.counts)), table.counts)
         holders = np.flatnonzero(table.matching(secret.head))
-        lists = table.holdings.take(holders)
+        lists = table.attribute_items(holders)
         self._lists, self._counts = lists.only(~np.isin(lists.members, secret.head)), table.counts[holders]
         self._itemsets_left = MAX_ITEMSETS
 

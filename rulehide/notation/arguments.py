@@ -56,7 +56,7 @@ def listed_rules(rules: Any) -> list[str | Pattern]:
     if _maps_patterns(rules):
         raise InputError(
             f"Give patterns as a list, and not as the dictionary {rules!r:.80}, whose values would not be "
-            "used. Only a Problem's sensitive patterns can have thresholds."
+            "used. Give a pattern's own threshold with --threshold."
         )
     is_itemset = isinstance(rules, Set) and len(rules) > 0 and all(map(_is_item, rules))
     if is_itemset or not _is_collection(rules) or _record(rules) is not None:

@@ -39,13 +39,12 @@ class Crowd(NamedTuple):
 
     def agrees_with(self, peers: Callable[[int], Iterator[int]]) -> bool:
         """`peers` is another count, which gives the support of each peer that has at least a given one."""
-        least = self.supports[-1] if self.is_full else 0
-        if sorted(peers(least + 1), reverse=True) != [
-            support for support in self.supports if support > least
-        ]:
-            return False
-        # Very many peers may share the lowest support, so those are not all counted.
-        return not self.is_full or len(list(islice(peers(least), self.wanted))) == self.wanted
+        least = self.supports[-1] if self.is_full else 1
+        found = list(islice(peers(least), 2 * self.wanted))
+        if len(found) == 2 * self.wanted:
+            # Very many peers may share the lowest support, so only those above it are all counted.
+            found = [*peers(least + 1), *[least] * self.wanted]
+        return tuple(sorted(found, reverse=True)[: self.wanted]) == self.supports
 
 
 def shape_of(rule: Pattern) -> Shape:

@@ -57,10 +57,9 @@ def _peer_supports(
     if least >= threshold or (shape.head and not rows.holding(shape.head)):
         return
     head = tuple(table.item(*i) if isinstance(table, Table) else table.item_numbers[i] for i in shape.head)
-    baskets = table.holdings
+    holders = np.flatnonzero(table.matching(head) & (copies > 0))
+    baskets, copies = table.attribute_items(holders), copies[holders]
     if head:
-        holders = np.flatnonzero(table.matching(head))
-        baskets, copies = baskets.take(holders), copies[holders]
         baskets = baskets.only(~np.isin(baskets.members, head))
     secrets = [{*rule.body, *rule.head} for rule in problem.sensitive]
     for items, support in frequent_itemsets(baskets, copies, least, shape.length, deadline, most_itemsets):

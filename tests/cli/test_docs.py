@@ -25,9 +25,9 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert "(support" in after
     assert secret not in after
     first, last = staff.split("OPTIMAL")[1:]
-    assert "FAIL  association" in first and "pass every check:" in first
+    assert "FAIL  association" in first and "pass every check but crowd:" in first
     assert "--limit 'where=department=sales & overtime=yes' rate_of=left=yes" in first
-    assert "FAIL" not in last and "2.37 → 1.5" in last
+    assert set(re.findall(r"FAIL +(\w+)", last)) == {"crowd"} and "2.37 → 1.5" in last
     released = pd.read_csv(tmp_path / "released.csv")
     assert len(released) >= 0.75 * 240 and released.columns[0] == "department"
     left = released["left"] == "yes"

@@ -150,11 +150,13 @@ def test_a_secret_that_fell_far_is_named_though_the_check_passes():
     ]
 
 
-@pytest.mark.parametrize("supports", [(95, 85, 65), (95, 85, 76), (95, 85), (96, 85, 75), (95, 95, 85)])
+@pytest.mark.parametrize(
+    "supports", [(95, 85, 65), (95, 85, 76), (95, 85), (96, 85, 75), (95, 95, 85), (9, 9, 9)]
+)
 def test_the_verifier_and_the_checker_refuse_a_draw_from_other_peers(tmp_path, monkeypatch, supports):
     def stated():
         return rulehide.Problem(
-            pairs_with([95, 85, 75, 65]), min_support=100, sensitive="{a, b}", hide_among=3
+            pairs_with([95, 85, 75, 65, 30, 20, 10]), min_support=100, sensitive="{a, b}", hide_among=3
         )
 
     problem = stated()
