@@ -19,6 +19,7 @@ Amount = int | Fraction
 NO_BUDGET = "all"
 MAX_EXPONENT = 30
 MAX_DIGITS = 200
+MAX_CROWD = 10_000
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,11 @@ def read_max_removed(name: str, value: Number) -> Amount | None:
 
 def read_crowd(name: str, value: Number) -> int | None:
     """None for "none", with which a flag overrides an instance file."""
-    return None if str(value).strip().lower() == "none" else read_whole(name, value, least=1)
+    if str(value).strip().lower() == "none":
+        return None
+    if (size := read_whole(name, value, least=1)) > MAX_CROWD:
+        raise InputError(f"{name} may be at most {MAX_CROWD:,}. The usual crowd is 10.")
+    return size
 
 
 def read_share(name: str, value: Number) -> Fraction:

@@ -192,10 +192,8 @@ def _crowd(evaluation: Evaluation) -> Check:
         for change in rare
         if change.lift_before and change.before.support * released >= STEEP_FALL * change.after.support * rows
     ]:
-        text += (
-            f" A low lift may still betray {fallen[0].text}{_and_more(len(fallen))}, which lost a third "
-            "of its share or more."
-        )
+        text += " A low lift may still betray what lost a third of its share or more: "
+        text += f"{fallen[0].text}{_and_more(len(fallen))}."
     if weak := len(evaluation.hidden) - len(rare):
         text += f" This does not cover the {counted(weak, words.pattern)} hidden by confidence alone."
     return Check("crowd", True, text)

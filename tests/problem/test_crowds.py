@@ -226,6 +226,7 @@ def test_flags_add_to_the_thresholds_of_a_file_and_a_false_threshold_is_caught(t
         ({"thresholds": ["{a, b}"]}, "must map"),
         ({"thresholds": {"{a} => {b}": 3}, "min_confidence": 0.5, "hide_by": "confidence"}, "does not apply"),
         ({"hide_among": 0}, "at least 1"),
+        ({"hide_among": 10**30}, "at most 10,000"),
         ({"hide_among": 2.5}, "whole number"),
     ],
 )
