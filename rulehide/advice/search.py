@@ -6,7 +6,7 @@ limit on its work and not on its time, and that limit is one of the flags. The u
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -75,9 +75,13 @@ def with_advice(
     # The user's run must reach the same point within the same limit, whatever it keeps for its own advice.
     seconds = min(MOST_SECONDS, MOST_SHARE * (deadline.remaining + result.seconds["total"]))
     search = _Search(result, options, initial, deadline.within(seconds), listener)
-    for aims in _sets_of_aims(wanted, passed, failed):
-        if not search.best or len(search.best.passes) < len({*aims, *passed}):
-            search.pursue(aims)
+    search.pursue(wanted)
+    # If no flags pass every check, the failed ones are added one at a time to those that can be passed.
+    for name in reversed(failed) if len(failed) > 1 else ():
+        if name not in (passes := search.best.passes if search.best else passed):
+            aims = [aim for aim in wanted if aim in (*passes, name, "file")]
+            if aims != wanted:
+                search.pursue(aims)
     search.cheapen()
     spent = time.monotonic() - began
     times = {**result.seconds, "advice": spent, "total": result.seconds["total"] + spent}
@@ -91,15 +95,6 @@ def _passed(evaluation: Evaluation) -> tuple[str, ...]:
 def _failed(names: Iterable[str], evaluation: Evaluation) -> list[str]:
     passed = _passed(evaluation)
     return [name for name in names if name not in passed]
-
-
-def _sets_of_aims(wanted: list[str], passed: tuple[str, ...], failed: list[str]) -> Iterator[list[str]]:
-    """Every check; then all but the crowd; then those that pass now with the file's, and one more."""
-    yield wanted
-    if "crowd" in failed and len(failed) > 2:
-        yield [aim for aim in wanted if aim != "crowd"]
-    for name in reversed(failed) if len(failed) > 1 else ():
-        yield [aim for aim in wanted if aim in (*passed, name, "file")]
 
 
 class _Search:
