@@ -169,9 +169,12 @@ class _Search:
         """None if there is no answer, or if the clock had a part in it."""
         self._is_refuted = False
         try:
-            problem = demands.problem.replace(**demands.arguments)
+            # The crowds come last, since drawing them for very many similar patterns would overrun the time.
+            problem = demands.problem.replace(**demands.arguments | {"hide_among": None})
             if len(problem.sensitive) > len(demands.problem.sensitive) + MOST_SIMILAR:
                 return None
+            if hide_among := demands.arguments.get("hide_among", demands.problem.hide_among):
+                problem = problem.replace(hide_among=hide_among)
             while not self._deadline.passed:
                 options = replace(self._options, solver="auto").limited_to(self._work_limit)
                 session = Session(problem, options, self._deadline, self._listener and self._report)

@@ -24,7 +24,7 @@ def check_crowds(problem: Problem, deadline: Deadline) -> None:
 def _peers(problem: Problem, secret: CodedPattern, deadline: Deadline, least: int) -> Iterator[int]:
     """The support of each of the secret's peers that has at least `least`."""
     table, threshold = problem.table, problem.support_threshold.at(problem.table.rows)
-    sensitive = [set(union(*table.code(rule))) for rule in problem.sensitive]
+    sensitive = sorted((set(union(*table.code(rule))) for rule in problem.sensitive), key=len)
 
     def is_peer(body: Items, support: int) -> bool:
         matches = int(table.counts[holders(table, union(body))].sum()) if secret.head else support

@@ -26,7 +26,7 @@ class PeerSearch:
         self, table: Data, secret: CodedPattern, sensitive: Sequence[CodedPattern], confidence: Fraction
     ) -> None:
         self._table, self._secret, self._confidence = table, secret, confidence
-        self._sensitive = [frozenset(body + head) for body, head in sensitive]
+        self._sensitive = sorted((frozenset(body + head) for body, head in sensitive), key=len)
         self._rows = RowSets(table, np.arange(len(table.counts)), table.counts)
         holders = np.flatnonzero(table.matching(secret.head))
         lists = table.attribute_items(holders)

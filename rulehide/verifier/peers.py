@@ -61,7 +61,7 @@ def _peer_supports(
     baskets, copies = table.attribute_items(holders), copies[holders]
     if head:
         baskets = baskets.only(~np.isin(baskets.members, head))
-    secrets = [{*rule.body, *rule.head} for rule in problem.sensitive]
+    secrets = sorted(({*rule.body, *rule.head} for rule in problem.sensitive), key=len)
     for items, support in frequent_itemsets(baskets, copies, least, shape.length, deadline, most_itemsets):
         if len(items) == shape.length and support < threshold:
             body = table.name(CodedPattern(items, head)).body

@@ -141,6 +141,20 @@ def test_the_check_fails_by_default_and_its_advice_passes():
     assert not check_of(rulehide.solve(problem.replace(hide_below=82), advice=False)).passed
 
 
+def test_advice_draws_no_crowds_for_more_similar_patterns_than_it_would_hide(monkeypatch):
+    drawn_for, draw = [], rulehide.problem.problem.drawn_thresholds
+
+    def counting(table, sensitive, *others):
+        drawn_for.append(len(sensitive))
+        return draw(table, sensitive, *others)
+
+    monkeypatch.setattr("rulehide.problem.problem.drawn_thresholds", counting)
+    monkeypatch.setattr("rulehide.advice.search.MOST_SIMILAR", 1)
+    problem = rulehide.Problem(pairs_with(range(60, 90)), min_support=100, sensitive=SECRETS, remove="items")
+    result = rulehide.solve(problem)
+    assert result.proxies and set(drawn_for) == {len(SECRETS)}
+
+
 def test_a_secret_that_fell_far_is_named_though_the_check_passes():
     problem = rulehide.Problem(pairs_with(range(60, 90)), min_support=100, sensitive=SECRETS)
     checks = [check_of(rulehide.solve(problem.replace(hide_below=n), advice=False)) for n in (80, 70)]
