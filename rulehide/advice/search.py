@@ -168,6 +168,8 @@ class _Search:
     def _solve(self, demands: Demands, may_advise: bool = True) -> Evaluation | None:
         """None if there is no answer, or if the clock had a part in it."""
         self._is_refuted = False
+        if self._deadline.passed:
+            return None
         try:
             # The crowds come last, since drawing them for very many similar patterns would overrun the time.
             problem = demands.problem.replace(**demands.arguments | {"hide_among": None})

@@ -36,9 +36,11 @@ def similar_patterns(
     part, whole = least_overlap.as_integer_ratio()
 
     def resembled(pattern: CodedPattern, own: int) -> Iterator[CodedPattern]:
-        for secret, supporters, theirs in by_head[pattern.head]:
-            if min(own, theirs) * whole >= max(own, theirs) * part:
-                both = int(rows.count(rows.sides(pattern)[0] & supporters))
+        near = [one for one in by_head[pattern.head] if min(own, one[2]) * whole >= max(own, one[2]) * part]
+        if near:
+            secrets, supporters, supports = zip(*near, strict=True)
+            shared = rows.count(np.array(supporters) & rows.holding(pattern.body + pattern.head)).tolist()
+            for secret, theirs, both in zip(secrets, supports, shared, strict=True):
                 if both * whole >= (own + theirs - both) * part:
                     yield secret
 
