@@ -33,12 +33,14 @@ def test_the_tutorial_runs_as_written(tmp_path):
     left = released["left"] == "yes"
     assert 0.25 <= left[(released["department"] == "sales") & (released["overtime"] == "yes")].mean() <= 0.39
     checks = json.loads((tmp_path / "solution.json").read_text())["checks"]
-    assert [check["passed"] for check in checks] == [True] * 5
+    assert [check["passed"] for check in checks] == [True] * 5 + [False] and checks[-1]["name"] == "crowd"
 
     assert "Unavoidable: 1 of 1 lost itemset" in shop
     assert "beer, nappies}" not in shop.rpartition("till.csv")[2]
     sold, till = (pd.read_csv(tmp_path / name) for name in ("demo/shop.csv", "till.csv"))
-    assert len(sold) - len(till) == 13 and set(sold["receipt"]) == set(till["receipt"])
+    assert len(sold) - len(till) == 15 and set(sold["receipt"]) == set(till["receipt"])
+    # The support threshold is 12 receipts, so without a crowd 11 would hold the secret.
+    assert sum({"beer", "nappies"} <= set(items) for _, items in till.groupby("receipt")["product"]) == 9
 
 
 @pytest.mark.parametrize("command", ["mine", "solve", "verify", "export", "frontier", "init", "example"])
