@@ -31,15 +31,20 @@ def similar_patterns(
         _last_mined[table] = (mining, support), mined
     rows, by_head = RowSets(table, np.arange(len(table.counts)), table.counts), defaultdict(list)
     for secret in named:
-        supporters = rows.sides(secret)[0] & rows.everything
+        supporters = rows.holding(secret.body + secret.head) & rows.everything
         by_head[secret.head].append((secret, supporters, int(rows.count(supporters))))
     part, whole = least_overlap.as_integer_ratio()
 
     def resembled(pattern: CodedPattern, own: int) -> Iterator[CodedPattern]:
-        near = [one for one in by_head[pattern.head] if min(own, one[2]) * whole >= max(own, one[2]) * part]
+        # An overlap is at most the ratio of the two supports, so only secrets of a near support are counted.
+        near = [
+            (secret, supporters, theirs)
+            for secret, supporters, theirs in by_head[pattern.head]
+            if min(own, theirs) * whole >= max(own, theirs) * part
+        ]
         if near:
-            secrets, supporters, supports = zip(*near, strict=True)
-            shared = rows.count(np.array(supporters) & rows.holding(pattern.body + pattern.head)).tolist()
+            secrets, sets, supports = zip(*near, strict=True)
+            shared = rows.count(np.array(sets) & rows.holding(pattern.body + pattern.head)).tolist()
             for secret, theirs, both in zip(secrets, supports, shared, strict=True):
                 if both * whole >= (own + theirs - both) * part:
                     yield secret
