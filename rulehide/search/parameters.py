@@ -26,8 +26,6 @@ class Effort(NamedTuple):
     """Whether to branch on counts until the point is whole."""
     choices_at_once: int = 1
     """How many broken clauses to branch on before solving the linear program again. More save pivots."""
-    afresh: bool = False
-    """Whether to start from the whole table, which gives smaller conflicts. The last point is then kept."""
 
     def times(self, factor: int) -> Effort:
         return self._replace(conflicts=self.conflicts * factor, work=self.work * factor)
@@ -60,7 +58,7 @@ class Parameters:
     """For step 2 in fractions of rows. A hard question is soon given up, since another may be easier."""
     in_whole_rows: Effort = Effort(conflicts=100, work=3 * 10**7, whole_rows=True, choices_at_once=8)
     """For step 2 in whole rows. Branching on counts gains little for its time (models/bounds.md)."""
-    shrinking: Effort = Effort(conflicts=3, work=5 * 10**7, afresh=True)
+    shrinking: Effort = Effort(conflicts=3, work=5 * 10**7)
     """For step 3, which asks once for each term of a core. A question that fails only leaves a term in."""
     most_effort_scale: int = 2**20
     """The efforts of step 2 double after each round that finds no core, up to this many times their own."""

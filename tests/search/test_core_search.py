@@ -168,7 +168,7 @@ def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, mon
             basis.inverse[:size, :size] = damage
         verdict = decide(oracle, *question)
         if isinstance(verdict, Satisfied):
-            assert ((verdict.point >= 0) & (verdict.point <= oracle.system.capacity[:-1])).all()
+            assert ((verdict.point >= 0) & (verdict.point <= oracle.columns.capacity)).all()
         elif isinstance(verdict, Undecided):
             assert (np.abs(verdict.point) < 2**52).all()
         return verdict

@@ -8,12 +8,14 @@ evidence, so the list of clauses is the proof log.
 import math
 
 from rulehide.compiling import Fields, Floats, IntMatrix, Ints, square_root
+from rulehide.search.cores.merging import WORK_DONE, Merger, forget, include, merge
 from rulehide.search.cores.simplex import (
     FAILED,
     FIRST_COLUMN,
     INFEASIBLE,
     IS_NEW_SEARCH,
     LEAST,
+    LISTED,
     NOT_LINEAR,
     PAUSED,
     PER_KEPT,
@@ -34,14 +36,12 @@ from rulehide.search.cores.simplex import (
     reset,
     slack,
     solve,
+    threshold_column,
 )
 
 NONE = -1
-GIVEN, ROWS, CHAIN, UNLOGGED, KIND = range(5)
-"""Why a clause holds: it is the model's, a dual ray's, a resolvent, CP-SAT's, or inequality (16) of a kind.
-
-The checker cannot replay an UNLOGGED clause, and needs no KIND clause.
-"""
+GIVEN, ROWS, CHAIN, UNLOGGED = range(4)
+"""Why a clause holds: it is the model's, a dual ray's, a resolvent, or CP-SAT's, which cannot be replayed."""
 FOUND_POINT, FOUND_CORE, OUT_OF_WORK, OUT_OF_CONFLICTS, OUT_OF_ROOM, STUCK = range(6)
 VARIABLES, CLAUSES, UNITS, CHOICES = range(4)
 """The first places in `Trail.state`, which count what `System` and `Clauses` hold."""
@@ -164,7 +164,7 @@ def guide_by(system: System, trail: Trail, basis: Basis, amounts: Ints, threshol
     for column in range(len(amounts)):
         basis.point[column] = amounts[column]
         basis.removed[0] += amounts[column] * system.sizes[column]
-    basis.point[len(amounts)] = system.threshold - threshold
+    basis.point[threshold_column(system)] = system.threshold - threshold
     for at in range(trail.state[VARIABLES]):
         subject = system.forms[at, SUBJECT]
         if subject != NOT_LINEAR:
@@ -201,12 +201,12 @@ def _backtrack(system: System, trail: Trail, level: int) -> None:
     trail.state[PROPAGATED], trail.state[CONFLICT] = min(length, trail.state[PROPAGATED]), NONE
 
 
-def assume(
-    system: System, clauses: Clauses, trail: Trail, basis: Basis, assumptions: Ints, afresh: bool
-) -> None:
-    """Starts a search from these literals, and from the last point or else `afresh` from the whole table."""
-    if afresh:
-        reset(system, basis)
+def restart(system: System, basis: Basis) -> None:
+    reset(system, basis)
+
+
+def assume(system: System, clauses: Clauses, trail: Trail, basis: Basis, assumptions: Ints) -> None:
+    """Starts a search from these literals, and from the last point."""
     basis.state[IS_NEW_SEARCH] = 1
     _backtrack(system, trail, -1)
     for literal in assumptions:
@@ -421,19 +421,18 @@ def _fraction(value: float) -> float:
     return abs(value - math.floor(value + 0.5))
 
 
-def _fractional_count(system: System, trail: Trail, basis: Basis, whole_rows: bool) -> int:
+def _fractional_count(whole: System, system: System, trail: Trail, basis: Basis, whole_rows: bool) -> int:
     """A literal that splits a fractional count, or NONE.
 
     The threshold's count comes first. With `whole_rows`, a count in a tight inequality is next, and last a
     basic column.
     """
-    last = len(basis.point) - 1
+    last = threshold_column(system)
     subject, factor, value = WHOLE_TABLE, PER_THRESHOLD, system.threshold - basis.point[last]
     best_score = math.inf if _fraction(value) > FRACTIONAL else 0.0
     for place in range(basis.state[SIZE] if whole_rows else 0):
         at = basis.tight[place] >> 1
-        # A kind whose inequality is tight has used all its copies, which is a whole number.
-        for side in range(3 if FIRST_COLUMN - system.forms[at, SUBJECT] < last else 0):
+        for side in range(3):
             rule = system.forms[at, SUBJECT] if side < 2 else WHOLE_TABLE
             amount = count(system, basis, rule, side) if side < 2 else system.size - basis.removed[0]
             pull = abs(system.forms[at, PER_SUPPORTER + side]) * system.scales[at, 0]
@@ -442,11 +441,19 @@ def _fractional_count(system: System, trail: Trail, basis: Basis, whole_rows: bo
                 subject, factor, value, best_score = rule, PER_SUPPORTER + side, amount, score
     for at in range(basis.state[SIZE] if whole_rows and best_score == 0 else 0):
         column = basis.columns[at]
+        if system.shape[LISTED] <= column < last:
+            # A kind's empty column has no atom, and is whole once all the others are.
+            column = basis.keys[system.kinds[column]]
         amount = system.copies[column] - basis.point[column] if column != last else 0.0
         if _fraction(amount) > max(best_score, FRACTIONAL):
             subject, factor, value = FIRST_COLUMN - column, PER_SUPPORTER, amount
             best_score = _fraction(amount)
-    return _split(system, trail, subject, factor, value) if best_score else NONE
+    if not best_score:
+        return NONE
+    literal = _split(whole, trail, subject, factor, value)
+    for field in range(LEAST + 1):
+        system.forms[literal >> 1, field] = whole.forms[literal >> 1, field]
+    return literal
 
 
 def _lacks_room(clauses: Clauses, trail: Trail) -> bool:
@@ -459,7 +466,39 @@ def _lacks_room(clauses: Clauses, trail: Trail) -> bool:
     )
 
 
+def narrow(
+    system: System, clauses: Clauses, trail: Trail, basis: Basis, merger: Merger, small: System
+) -> bool:
+    """After `assume`, starts afresh on the patterns of the assumed terms and of the requirements.
+
+    Says whether the search is to use `small`, which then holds the merged program.
+    """
+    state = trail.state
+    if state[CONFLICT] == NONE:
+        state[CONFLICT] = _propagate(system, clauses, trail, basis)
+    if state[CONFLICT] != NONE:
+        return False
+    forget(merger)
+    include(merger, WHOLE_TABLE)
+    for at in range(state[ASSERTED]):
+        literal = trail.asserted[at]
+        # What only learned clauses assert follows from the rest, and would keep columns apart.
+        reason = trail.reasons[literal >> 1]
+        if reason == NONE or clauses.kinds[reason] == GIVEN:
+            include(merger, system.forms[literal >> 1, SUBJECT])
+    for choice in range(state[CHOICES]):
+        if _is_needed(system, clauses, choice):
+            clause = clauses.choices[choice, 0]
+            for at in range(clauses.start[clause], clauses.start[clause + 1]):
+                include(merger, system.forms[clauses.literals[at] >> 1, SUBJECT])
+    is_merged = merge(system, merger, small, state[VARIABLES])
+    basis.state[WORK] += merger.state[WORK_DONE]
+    reset(small if is_merged else system, basis)
+    return is_merged
+
+
 def search(
+    whole: System,
     system: System,
     clauses: Clauses,
     trail: Trail,
@@ -469,7 +508,10 @@ def search(
     conflict_limit: int,
     work_limit: int,
 ) -> int:
-    """Goes on with the search that `assume` began. With FOUND_CORE, `state[ANSWER]` is the core's clause."""
+    """Goes on with the search that `assume` began. With FOUND_CORE, `state[ANSWER]` is the core's clause.
+
+    `system` is `whole`, or else the small copy that `narrow` has made, in which `whole_rows` has no meaning.
+    """
     state = trail.state
     while not _lacks_room(clauses, trail):
         if state[CONFLICT] == NONE:
@@ -504,7 +546,7 @@ def search(
             if status == PAUSED:
                 return OUT_OF_WORK
             if status == INFEASIBLE:
-                state[CONFLICT] = _log_ray(system, clauses, trail, basis)
+                state[CONFLICT] = _log_ray(whole, clauses, trail, basis)
                 if state[CONFLICT] != NONE:
                     continue
             if status in (INFEASIBLE, FAILED):
@@ -513,7 +555,7 @@ def search(
             literal = _broken_choice(system, clauses, trail, basis)
             state[HASTY] = 0 if literal == NONE else choices_at_once - 1
         if literal == NONE:
-            literal = _fractional_count(system, trail, basis, whole_rows)
+            literal = _fractional_count(whole, system, trail, basis, whole_rows)
         if literal == NONE:
             return FOUND_POINT
         if system.truth[literal] != 0:
@@ -524,4 +566,4 @@ def search(
 
 
 INLINED = (_assign, _is_needed, _fraction, _lacks_room, _highest_level, _earlier_choice, _backtrack)
-ENTRIES = (assume, guide_by, search, add_clauses, add_variables)
+ENTRIES = (restart, assume, narrow, guide_by, search, add_clauses, add_variables)

@@ -329,8 +329,7 @@ class CoreMethod:
             ):
                 if term in found.core.terms and len(found.core.terms) > 1 and term not in needed:
                     rest = sorted(found.core.terms - {term})
-                    verdict = self.ready_oracle(deadline).decide(rest, budget, PARAMETERS.shrinking, deadline)
-                    if isinstance(verdict, Refuted):
+                    if verdict := self.ready_oracle(deadline).refute(rest, budget, deadline):
                         found = verdict
                         needed = self._needed_terms(found.core.terms, budget)
         self.statistics.terms_kept += len(found.core.terms)
@@ -386,8 +385,7 @@ class CoreMethod:
         oracle.read_new_clauses(deadline)
         for pair in combinations(sorted(terms), 2):
             if not self._paired.issuperset(pair) and frozenset(pair) not in known:
-                verdict = oracle.decide(pair, budget, PARAMETERS.shrinking, deadline)
-                if isinstance(verdict, Refuted):
+                if verdict := oracle.refute(pair, budget, deadline):
                     self._record(verdict)
         self._paired |= terms
 

@@ -28,23 +28,25 @@ from rulehide.search.cores.cdcl import (
     CLAUSES,
     CONFLICTS,
     GIVEN,
-    KIND,
     NONE,
     UNLOGGED,
     VARIABLES,
     Clauses,
     Trail,
 )
-from rulehide.search.cores.simplex import FIRST_COLUMN, NOT_LINEAR, SIZE, WORK, Basis, System
+from rulehide.search.cores.merging import MOST_PATTERNS, Merger
+from rulehide.search.cores.simplex import NOT_LINEAR, SIZE, WORK, Basis, System
 from rulehide.search.incidence import MAX_CELLS, Incidence, grown
 from rulehide.search.parameters import PARAMETERS, Effort
 
 MAIN, SCRATCH = range(2)
-"""The two bases. Questions that start afresh use the second, so that the first keeps its point."""
+"""The two bases. The questions of `refute` use the second, so that the first keeps its point."""
 CANDIDATES = 7
 """The violated inequalities among which the simplex method picks its next row."""
 MAX_BASIS = 1_500
 """The most tight inequalities. The basis is a dense matrix with so many rows and columns."""
+MOST_MERGED = 2**15
+"""The most columns of a merged program."""
 SPLIT_LISTS = 4_099
 """The size of the hash table of the variables that are made for branching."""
 
@@ -128,6 +130,7 @@ class Oracle:
         self.system, self.clauses, self._trail, self._bases = _empty_arrays(
             model, self.columns, self.incidence, costs
         )
+        self._merger, self._small = _empty_merger(self.system)
         self._frequent = None
         """The coefficients of "frequent", if the support threshold is a share of the release."""
         given = [[self._literal(model.facts.admissible(model.problem.budget))]]
@@ -138,9 +141,6 @@ class Oracle:
             given.append([self._new(Form(EVERY_ROW, 0, 0, minus_part, whole, 0))])
             given.append([self._new(Form(EVERY_ROW, 0, 0, -minus_part, -whole, 1 - whole))])
         self._add(given, GIVEN, Deadline())
-        # (16) The columns of one kind use no more than its transactions.
-        shared = len(self.columns.capacity) + np.flatnonzero(np.diff(self.columns.kind_starts) > 1)
-        self._add([[self._new(Form(FIRST_COLUMN - kind, 1))] for kind in shared.tolist()], KIND, Deadline())
 
     @property
     def work(self) -> int:
@@ -169,15 +169,35 @@ class Oracle:
         return np.flatnonzero(known)
 
     def decide(self, terms: Sequence[int] | Ints, budget: int, effort: Effort, deadline: Deadline) -> Verdict:
-        """Whether some release within the budget spares all of these terms."""
+        """Whether some release within the budget spares all of these terms. It starts from the last point."""
+        status = self._search(terms, budget, effort, MAIN, deadline)
+        if status == cdcl.FOUND_CORE:
+            return self._refuted(budget)
+        listed = len(self.columns.capacity)
+        point = self._bases[MAIN].point[:listed]
+        if status == cdcl.FOUND_POINT:
+            return Satisfied(point.clip(0, self.system.capacity[:listed]))
+        return Undecided(point.copy(), status == cdcl.STUCK)
+
+    def refute(self, terms: Sequence[int], budget: int, deadline: Deadline) -> Refuted | None:
+        """A core among a few terms, if one is found quickly.
+
+        It starts from the whole table, which gives smaller conflicts, and merges the columns that are alike.
+        """
+        status = self._search(terms, budget, PARAMETERS.shrinking, SCRATCH, deadline)
+        return self._refuted(budget) if status == cdcl.FOUND_CORE else None
+
+    def _search(
+        self, terms: Sequence[int] | Ints, budget: int, effort: Effort, which: int, deadline: Deadline
+    ) -> int:
+        """Runs the kernel on one of the bases, in slices, and gives its last status."""
         assumptions = np.append(self._spared[np.asarray(terms, dtype=np.int64)], self._within(budget))
         # A stop may have left some literals waiting, and a branch would take their numbers.
         if self._new_forms:
             self._add([], GIVEN, deadline)
-        which = SCRATCH if effort.afresh else MAIN
-        self._assume(assumptions, which, effort.afresh)
         conflict_limit = self.conflicts + effort.conflicts
         work_limit = self._bases[which].state[WORK] + effort.work
+        is_merged = self._begin(assumptions, which)
         was_stuck = False
         while True:
             deadline.check()
@@ -185,31 +205,28 @@ class Oracle:
             basis = self._bases[which]
             slowness = 1 if is_compiled(cdcl) else PARAMETERS.slowness_of_python
             end_of_slice = basis.state[WORK] + PARAMETERS.work_between_checks // slowness
-            arrays = self.system, self.clauses, self._trail, basis
+            arrays = self.system, self._small if is_merged else self.system, self.clauses, self._trail, basis
             limits = conflict_limit, min(work_limit, end_of_slice)
             status = call(cdcl.search, *arrays, effort.whole_rows, effort.choices_at_once, *limits)
-            if status == cdcl.FOUND_CORE:
-                return self._refuted(int(self._trail.state[ANSWER]), budget)
-            if status == cdcl.FOUND_POINT:
-                if not self._complete_clauses(deadline):
-                    return Satisfied(basis.point.clip(0, self.system.capacity)[:-1])
-                self._assume(assumptions, which, afresh=False)
+            if status == cdcl.FOUND_POINT and self._complete_clauses(deadline):
+                is_merged = self._begin(assumptions, which)
             elif status == cdcl.OUT_OF_ROOM:
                 self._make_room(0, 0, 0)
             elif status == cdcl.STUCK and not was_stuck:
                 # The kernel resets a basis that has failed, so it is worth one more try.
                 was_stuck = True
             elif status != cdcl.OUT_OF_WORK or basis.state[WORK] >= work_limit:
-                return Undecided(basis.point[:-1].copy(), status == cdcl.STUCK)
+                return status
 
     def restart(self) -> None:
         """Makes the next question start from the whole table, and not from the last point."""
-        self._assume(np.zeros(0, dtype=np.int64), MAIN, afresh=True)
+        call(cdcl.restart, self.system, self._bases[MAIN])
 
     def guide_by(self, removal: Ints) -> None:
         """Makes branching prefer the alternatives that hold after this removal."""
         problem = self._model.problem
-        if removal is not self._guide or len(self._literals) > self._literals_guided:
+        is_stale = removal is not self._guide or len(self._literals) > self._literals_guided
+        if is_stale and self._trail.state[CHOICES]:
             if removal is not self._guide:
                 self._amounts = self.columns.amounts(removal)
             self._guide, self._literals_guided = removal, len(self._literals)
@@ -240,11 +257,15 @@ class Oracle:
             return np.zeros(0, dtype=np.int64)
         return np.array([self._literal(self._model.facts.admissible(budget))])
 
-    def _assume(self, assumptions: Ints, basis: int, afresh: bool) -> None:
+    def _begin(self, assumptions: Ints, which: int) -> bool:
+        """Starts a question, and says whether it is to be decided on the merged program."""
         self._python_work += PARAMETERS.work_per_oracle_call
-        call(cdcl.assume, self.system, self.clauses, self._trail, self._bases[basis], assumptions, afresh)
+        arrays = self.system, self.clauses, self._trail, self._bases[which]
+        call(cdcl.assume, *arrays, assumptions)
+        return which == SCRATCH and bool(call(cdcl.narrow, *arrays, self._merger, self._small))
 
-    def _refuted(self, clause: int, budget: int) -> Refuted:
+    def _refuted(self, budget: int) -> Refuted:
+        clause = int(self._trail.state[ANSWER])
         literals = self.clauses.literals[self.clauses.start[clause] : self.clauses.start[clause + 1]].tolist()
         terms = frozenset(self.term_of[literal] for literal in literals if literal in self.term_of)
         # The only other literal that the clause can have is that of the assumed budget.
@@ -356,6 +377,10 @@ class Oracle:
             ),
             kinds=_padded(old.kinds, clauses),
         )
+        self._merger = _grown(self._merger, places=len(incidence))
+        self._small = replace(
+            _grown(self._small, forms=variables), scales=self.system.scales, truth=self.system.truth
+        )
         words = -(-len(incidence) // 64)
         self._bases = [
             replace(_grown(basis, counts=len(incidence)), followed=_padded(basis.followed, words))
@@ -382,20 +407,24 @@ def _empty_arrays(
         return np.zeros(shape, dtype=np.int64)
 
     problem = model.problem
-    kinds = np.diff(edit.kind_starts)
+    widths = np.diff(edit.kind_starts)
+    kinds = np.arange(len(widths))
+    nothing = np.zeros(len(kinds))
+    copies_of_kind = np.where(widths > 0, np.append(edit.copies, 0)[edit.kind_starts[:-1]], 0)
     count = problem.support_threshold.at(problem.size) if problem.support_threshold.is_share else 1
     # The last column is how far the threshold's count has fallen (C3).
-    columns = len(edit.capacity) + 1
+    columns = len(edit.capacity) + len(kinds) + 1
     most = min(columns + 2, MAX_BASIS)
     system = System(
         size=problem.size,
         bulk=max(problem.size, int(edit.capacity @ edit.sizes)),
         threshold=count,
-        capacity=np.append(edit.capacity, count - 1).astype(float),
-        costs=np.append(costs * edit.sizes, 1e-3),
-        sizes=edit.sizes.astype(float),
-        copies=np.append(edit.copies, np.append(edit.copies, 0)[edit.kind_starts[:-1]]).astype(float),
-        kinds=np.repeat(np.arange(len(kinds)), kinds),
+        shape=np.array([len(edit.capacity), len(kinds)]),
+        capacity=np.concatenate((edit.capacity, copies_of_kind, [count - 1]), dtype=float),
+        costs=np.concatenate((costs * edit.sizes, nothing, [1e-3])),
+        sizes=np.append(edit.sizes, nothing),
+        copies=edit.copies.astype(float),
+        kinds=np.append(np.repeat(kinds, widths), kinds),
         kind_starts=edit.kind_starts,
         supports=incidence.supports,
         bodies=incidence.bodies,
@@ -428,7 +457,8 @@ def _empty_arrays(
             counts=np.zeros((0, 2)),
             followed=np.zeros(0, dtype=np.uint64),
             removed=np.zeros(1),
-            spent=np.zeros(len(kinds)),
+            keys=whole(len(kinds)),
+            reached=whole(len(kinds)),
             state=whole(5),
             candidates=whole(CANDIDATES),
             distances=np.zeros(CANDIDATES),
@@ -436,4 +466,34 @@ def _empty_arrays(
         )
         for _ in (MAIN, SCRATCH)
     ]
+    for basis in bases:
+        call(cdcl.restart, system, basis)
     return system, clauses, trail, bases
+
+
+def _empty_merger(whole: System) -> tuple[Merger, System]:
+    """The room for a small copy of the program. Merging is given up if it does not halve the columns."""
+    listed, sides = len(whole.copies), whole.sides.shape[1]
+    most = max(1, min(listed // 2, MOST_MERGED))
+    # Each merged column may be a kind of its own, with an empty column.
+    columns = 2 * most + 1
+    merger = Merger(
+        state=np.zeros(2, dtype=np.int64),
+        patterns=np.zeros(MOST_PATTERNS, dtype=np.int64),
+        places=np.zeros(0, dtype=np.int64),
+        salts=np.random.default_rng(0).integers(2**63, size=(MOST_PATTERNS, sides)),
+        signatures=np.zeros(listed, dtype=np.int64),
+        examples=np.zeros(most, dtype=np.int64),
+        hashes=np.zeros((2, most), dtype=np.int64),
+        tables=np.zeros((2, 2 << most.bit_length()), dtype=np.int64),
+    )
+    small = replace(
+        whole,
+        shape=np.zeros(2, dtype=np.int64),
+        **{name: np.zeros(columns) for name in ("capacity", "costs", "sizes")},
+        **{name: np.zeros(columns, dtype=np.int64) for name in ("kinds", "kind_starts")},
+        **{name: np.zeros((most, MOST_PATTERNS // 64), dtype=np.uint64) for name in ("supports", "bodies")},
+        sides=np.zeros((MOST_PATTERNS, sides, -(-most // 64)), dtype=np.uint64),
+        counts=np.zeros((MOST_PATTERNS, 2), dtype=np.int64),
+    )
+    return merger, small

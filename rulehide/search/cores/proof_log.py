@@ -4,7 +4,6 @@ import json
 import lzma
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import compress
 from typing import NamedTuple
 
 from rulehide.base.deadline import Deadline
@@ -13,9 +12,9 @@ from rulehide.data.data import Data
 from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.model import Model
 from rulehide.problem.problem import Problem
-from rulehide.search.cores.cdcl import CHAIN, GIVEN, KIND, ROWS, Clauses
+from rulehide.search.cores.cdcl import CHAIN, GIVEN, ROWS, Clauses
 from rulehide.search.cores.oracle import Oracle
-from rulehide.search.cores.simplex import FIRST_COLUMN, SUBJECT
+from rulehide.search.cores.simplex import FIRST_COLUMN
 
 KINDS = {GIVEN: "given", ROWS: "rows", CHAIN: "chain"}
 
@@ -78,15 +77,13 @@ class ProofLog:
         """Adds the step for one clause, whose premises have theirs. None if the checker cannot replay it."""
         clauses = oracle.clauses
         kind = int(clauses.kinds[clause])
-        # The checker never lets a kind use more than its copies, so what says so is left out of each step.
-        premises = [self._step_of[at] for at in _premises(clauses, clause) if clauses.kinds[at] != KIND]
+        premises = [self._step_of[at] for at in _premises(clauses, clause)]
         if kind not in KINDS or None in premises:
             return None
         literals = clauses.literals[clauses.start[clause] : clauses.start[clause + 1]]
-        is_kept = FIRST_COLUMN - oracle.system.forms[literals >> 1, SUBJECT] < len(oracle.system.sizes)
-        kept = [self._literal(literal, oracle) for literal in literals[is_kept].tolist()]
-        multipliers = list(compress(_evidence(clauses, clause), is_kept)) if kind == ROWS else []
-        return self.add(Step(KINDS[kind], kept, [at for at in premises if at is not None], multipliers))
+        said = [self._literal(literal, oracle) for literal in literals.tolist()]
+        multipliers = _evidence(clauses, clause) if kind == ROWS else []
+        return self.add(Step(KINDS[kind], said, [at for at in premises if at is not None], multipliers))
 
     def entailments(self, cores: list[int]) -> list[int]:
         """(C5) A step for each term that the terms of these cores entail."""

@@ -4,6 +4,11 @@ The columns are the edit's, and last how far the support threshold's count has f
 the tight inequalities, and the ratio test passes every bound that it can (the long-step rule). No
 coefficient is stored: they all follow from the bit sets of the patterns.
 
+When items are removed, each kind of transaction also gets a column that takes nothing, so that its columns add
+up to its copies. That equation is a generalised upper bound (Dantzig and Van Slyke, 1967), and stays out of
+the basis: one *key* column of each kind takes whatever the others leave. A column's coefficients, price and
+reduced cost then count from those of its key, and the long step changes keys.
+
 Nothing here has to be exact. A conflict counts only once `refutes` has checked it (C1).
 """
 
@@ -34,10 +39,14 @@ FEASIBLE, INFEASIBLE, PAUSED, FAILED = range(4)
 SUBJECT, PER_SUPPORTER, PER_OPPONENT, PER_KEPT, PER_THRESHOLD, LEAST = range(6)
 """The columns of `forms`. A *subject* is what an inequality counts.
 
-It is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column. Past the columns come the kinds. The
-supporters of a column or a kind are its copies that are left unused.
+It is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column. The supporters of a column are its copies
+that are left unused.
 """
 NOT_LINEAR, FIRST_COLUMN = -1, -2
+LISTED, KINDS = range(2)
+"""The places in `System.shape`: the edit's columns, and the kinds. The kinds' empty columns come next."""
+SHARED = -1
+"""In `Basis.reached`, a kind that has a basic column beside its key, and so cannot change its key."""
 SIZE, PIVOTS, WORK, RAY_SIZE, IS_NEW_SEARCH = range(5)
 """The places in `Basis.state`. SIZE is the number of tight inequalities, and so of basic columns."""
 
@@ -54,14 +63,15 @@ class System(Fields):
     """The larger of `size` and what all columns at once would remove. It bounds the size of any sum."""
     threshold: int
     """The support threshold's count in D if it is a share, and else 1."""
+    shape: Ints
+    """How much of the arrays is in use, since merging.py fills the same arrays for many systems."""
     capacity: Floats
     costs: Floats
     sizes: Floats
     copies: Floats
-    """The copies of each column, and then of each kind."""
     kinds: Ints
     kind_starts: Ints
-    """Each column's kind, and each kind's first column. Both are empty if no columns share their copies."""
+    """Each column's kind, and where each kind's listed columns start. There are no kinds when rows go."""
     supports: WordMatrix
     bodies: WordMatrix
     sides: WordCube
@@ -79,7 +89,7 @@ class Basis(Fields):
     point: Floats
     reduced_costs: Floats
     direction: Floats
-    """1 for a column at zero, -1 for one at its capacity, and 0 for a basic one."""
+    """1 for a column at zero, -1 for one at its capacity, and 0 for a basic one or a key."""
     tight: Ints
     """The literals whose inequalities are the rows of the basis."""
     duals: Floats
@@ -92,8 +102,8 @@ class Basis(Fields):
     """A bit for each rule whose counts are kept up to date. Most rules are never asked about."""
     removed: Floats
     """The amount removed, as an array of one."""
-    spent: Floats
-    """The copies used of each kind."""
+    keys: Ints
+    """The key column of each kind."""
     state: Ints
     prices: Floats
     row: Floats
@@ -102,21 +112,34 @@ class Basis(Fields):
     ray_literals: Ints
     breakpoints: Ints
     ratios: Floats
+    reached: Ints
+    """For each kind, the column that is cheapest at the length that the dual step has reached."""
     candidates: Ints
     distances: Floats
 
 
+def threshold_column(system: System) -> int:
+    """The last column."""
+    return int(system.shape[LISTED] + system.shape[KINDS])
+
+
+def words(system: System) -> int:
+    """The words in a bit set of the listed columns."""
+    return int(system.shape[LISTED] + 63 >> 6)
+
+
 def reset(system: System, basis: Basis) -> None:
     """Back to the whole table."""
-    for column in range(len(basis.point)):
+    for column in range(threshold_column(system) + 1):
         basis.point[column], basis.direction[column] = 0.0, 1.0
         basis.reduced_costs[column] = system.costs[column]
     for word in range(len(basis.followed)):
         basis.followed[word] = 0
-    for kind in range(len(basis.spent)):
-        basis.spent[kind] = 0.0
+    for kind in range(system.shape[KINDS]):
+        empty = basis.keys[kind] = system.shape[LISTED] + kind
+        basis.point[empty], basis.direction[empty] = system.capacity[empty], 0.0
     basis.removed[0] = basis.state[SIZE] = basis.state[PIVOTS] = 0
-    basis.state[WORK] += len(basis.point)
+    basis.state[WORK] += threshold_column(system)
 
 
 def is_followed(basis: Basis, subject: int) -> bool:
@@ -126,8 +149,8 @@ def is_followed(basis: Basis, subject: int) -> bool:
 def _entries(system: System, rule: int, side: int) -> int:
     """About the work of a pass over the columns on one side of a pattern."""
     return int(
-        system.sides.shape[2]
-        + min(len(system.sizes), system.counts[rule, side] * system.bulk // max(1, system.size))
+        words(system)
+        + min(system.shape[LISTED], system.counts[rule, side] * system.bulk // max(1, system.size))
     )
 
 
@@ -137,7 +160,7 @@ def follow(system: System, basis: Basis, rule: int) -> None:
     basis.counts[rule, 0], basis.counts[rule, 1] = system.counts[rule, 0], system.counts[rule, 1]
     for side in range(system.sides.shape[1]):
         gone = 0.0
-        for word in range(system.sides.shape[2] if basis.removed[0] else 0):
+        for word in range(words(system) if basis.removed[0] else 0):
             bits = system.sides[rule, side, word]
             while bits:
                 gone += basis.point[word * 64 + lowest_bit(bits)]
@@ -150,9 +173,8 @@ def count(system: System, basis: Basis, subject: int, side: int) -> float:
     """The subject's supporters at the point for side 0, and its opponents for side 1."""
     if subject >= 0:
         return float(basis.counts[subject, side])
-    at, columns = FIRST_COLUMN - subject, len(system.sizes)
-    used = basis.point[at] if at < columns else basis.spent[at - columns]
-    return float((system.copies[at] - used) * (1 - side))
+    column = FIRST_COLUMN - subject
+    return float((system.copies[column] - basis.point[column]) * (1 - side))
 
 
 def slack(system: System, basis: Basis, literal: int) -> float:
@@ -162,7 +184,7 @@ def slack(system: System, basis: Basis, literal: int) -> float:
         forms[at, PER_SUPPORTER] * count(system, basis, forms[at, SUBJECT], 0)
         + forms[at, PER_OPPONENT] * count(system, basis, forms[at, SUBJECT], 1)
         + forms[at, PER_KEPT] * (system.size - basis.removed[0])
-        + forms[at, PER_THRESHOLD] * (system.threshold - basis.point[len(basis.point) - 1])
+        + forms[at, PER_THRESHOLD] * (system.threshold - basis.point[threshold_column(system)])
         - forms[at, LEAST]
     )
     return float(-total - 1 if literal & 1 else total)
@@ -173,24 +195,31 @@ def _factor(system: System, at: int, side: int) -> int:
     return int(system.forms[at, PER_SUPPORTER + side] if side < 2 else -system.forms[at, PER_OPPONENT])
 
 
-def _coefficient(system: System, literal: int, column: int) -> float:
-    """The scaled slack that the literal loses when the column rises by one."""
-    at, forms = literal >> 1, system.forms
-    subject, columns = forms[at, SUBJECT], len(system.sizes)
-    usage = forms[at, PER_THRESHOLD] if column == columns else forms[at, PER_KEPT] * system.sizes[column]
-    if column < columns and subject < 0:
-        own = column if FIRST_COLUMN - subject < columns else columns + system.kinds[column]
-        usage += forms[at, PER_SUPPORTER] * (own == FIRST_COLUMN - subject)
-    elif column < columns:
-        word, bit = column >> 6, np.uint64(column & 63)
-        for side in range(system.sides.shape[1]):
-            usage += _factor(system, at, side) * np.int64(system.sides[subject, side, word] >> bit & ONE)
-    return float(usage * system.scales[at, 0] * (1 - 2 * (literal & 1)))
+def _usage(system: System, at: int, column: int) -> float:
+    """The slack that a variable's inequality loses when the column alone rises by one."""
+    forms, subject = system.forms, system.forms[at, SUBJECT]
+    if column >= system.shape[LISTED]:
+        return float(forms[at, PER_THRESHOLD] * (column == threshold_column(system)))
+    usage = forms[at, PER_KEPT] * system.sizes[column]
+    if subject < 0:
+        return float(usage + forms[at, PER_SUPPORTER] * (column == FIRST_COLUMN - subject))
+    word, bit = column >> 6, np.uint64(column & 63)
+    for side in range(system.sides.shape[1]):
+        usage += _factor(system, at, side) * np.int64(system.sides[subject, side, word] >> bit & ONE)
+    return float(usage)
+
+
+def _coefficient(system: System, basis: Basis, literal: int, column: int) -> float:
+    """The scaled slack that the literal loses when the column rises by one, and its key falls by one."""
+    usage = _usage(system, literal >> 1, column)
+    if system.shape[KINDS]:
+        usage -= _usage(system, literal >> 1, basis.keys[system.kinds[column]])
+    return float(usage * system.scales[literal >> 1, 0] * (1 - 2 * (literal & 1)))
 
 
 def _price(system: System, basis: Basis, size: int) -> None:
     """Sets `prices` to the sum of the unscaled coefficients of `ray_literals`, weighted by `ray`."""
-    forms, prices, last = system.forms, basis.prices, len(basis.prices) - 1
+    forms, prices, last = system.forms, basis.prices, threshold_column(system)
     per_kept = per_threshold = 0.0
     for place in range(size):
         literal = basis.ray_literals[place]
@@ -208,15 +237,10 @@ def _price(system: System, basis: Basis, size: int) -> None:
             if amount == 0:
                 continue
             if subject < 0:
-                start, end = FIRST_COLUMN - subject, FIRST_COLUMN - subject + 1
-                if start >= last:
-                    start, end = system.kind_starts[start - last], system.kind_starts[end - last]
-                for column in range(start, end):
-                    prices[column] += amount
-                work += end - start
+                prices[FIRST_COLUMN - subject] += amount
                 continue
             work += _entries(system, subject, side & 1)
-            for word in range(system.sides.shape[2]):
+            for word in range(words(system)):
                 bits = system.sides[subject, side, word]
                 while bits:
                     prices[word * 64 + lowest_bit(bits)] += amount
@@ -227,13 +251,11 @@ def _price(system: System, basis: Basis, size: int) -> None:
 def _shift(system: System, basis: Basis, column: int, amount: float) -> None:
     """Raises one column by `amount`, and updates the counts that are followed."""
     basis.point[column] += amount
-    if column == len(basis.point) - 1 or amount == 0:
+    if column >= system.shape[LISTED] or amount == 0:
         return
     basis.removed[0] += amount * system.sizes[column]
-    if len(system.kinds):
-        basis.spent[system.kinds[column]] += amount
-    work = len(basis.followed)
-    for word in range(len(basis.followed)):
+    work = length = min(len(basis.followed), system.supports.shape[1])
+    for word in range(length):
         supports = system.supports[column, word] & basis.followed[word]
         bodies = system.bodies[column, word] & basis.followed[word]
         bits, turned = supports | bodies, supports & ~bodies
@@ -248,10 +270,18 @@ def _shift(system: System, basis: Basis, column: int, amount: float) -> None:
     basis.state[WORK] += work
 
 
+def _move(system: System, basis: Basis, column: int, amount: float) -> None:
+    """Raises one column by `amount`, which its key gives up."""
+    _shift(system, basis, column, amount)
+    if system.shape[KINDS]:
+        _shift(system, basis, basis.keys[system.kinds[column]], -amount)
+
+
 def _settle(system: System, basis: Basis) -> None:
     """Puts each column at the bound that its reduced cost asks for, and makes the tight rows tight again."""
     size = basis.state[SIZE]
-    for column in range(len(basis.point)):
+    flippable = 0 if system.shape[KINDS] else threshold_column(system) + 1
+    for column in range(flippable):
         if basis.direction[column] * basis.reduced_costs[column] < 0:
             basis.direction[column] = -basis.direction[column]
             _shift(system, basis, column, -basis.direction[column] * system.capacity[column])
@@ -260,8 +290,8 @@ def _settle(system: System, basis: Basis) -> None:
             slack(system, basis, basis.tight[place]) * system.scales[basis.tight[place] >> 1, 0]
         )
     for at in range(size):
-        _shift(system, basis, basis.columns[at], _dot(basis.inverse[at], basis.row, size))
-    basis.state[WORK] += size * size + len(basis.point)
+        _move(system, basis, basis.columns[at], _dot(basis.inverse[at], basis.row, size))
+    basis.state[WORK] += size * size + flippable
 
 
 def _subtract_outer(basis: Basis, size: int, factor: float) -> None:
@@ -276,7 +306,7 @@ def _solve_for_column(system: System, basis: Basis, column: int) -> None:
     """Sets `basis.column` to the inverse times that column's coefficients in the tight rows."""
     size = basis.state[SIZE]
     for place in range(size):
-        basis.ray[place] = _coefficient(system, basis.tight[place], column)
+        basis.ray[place] = _coefficient(system, basis, basis.tight[place], column)
     for at in range(size):
         basis.column[at] = _dot(basis.inverse[at], basis.ray, size)
 
@@ -298,8 +328,63 @@ def _shrink(basis: Basis, at: int, place: int) -> None:
 
 def _put_at_bound(system: System, basis: Basis, column: int, is_full: bool) -> None:
     basis.direction[column] = -1.0 if is_full else 1.0
-    _shift(system, basis, column, system.capacity[column] * is_full - basis.point[column])
+    _move(system, basis, column, system.capacity[column] * is_full - basis.point[column])
     basis.point[column] = system.capacity[column] * is_full
+
+
+def _count_from(system: System, values: Floats, kind: int, key: int) -> None:
+    """Subtracts the value of `key` from those of all the kind's columns."""
+    value = values[key]
+    for column in range(system.kind_starts[kind], system.kind_starts[kind + 1]):
+        values[column] -= value
+    values[system.shape[LISTED] + kind] -= value
+
+
+def _change_key(system: System, basis: Basis, kind: int, column: int) -> None:
+    """Gives all the copies of a kind to this column. The kind must have no basic column."""
+    old = basis.keys[kind]
+    _move(system, basis, column, basis.point[old])
+    basis.keys[kind], basis.direction[old], basis.direction[column] = column, 1.0, 0.0
+    _count_from(system, basis.reduced_costs, kind, column)
+    _count_from(system, basis.prices, kind, column)
+
+
+def _swap_key(system: System, basis: Basis, at: int) -> None:
+    """Makes a basic column the key of its kind, and the key a basic column. The point stays."""
+    size, inverse, kind = basis.state[SIZE], basis.inverse, system.kinds[basis.columns[at]]
+    for place in range(size):
+        inverse[at, place] = -inverse[at, place]
+    for other in range(size):
+        if other != at and system.kinds[basis.columns[other]] == kind:
+            for place in range(size):
+                inverse[at, place] -= inverse[other, place]
+    basis.columns[at], basis.keys[kind] = basis.keys[kind], basis.columns[at]
+
+
+def _reach_keys(system: System, basis: Basis) -> None:
+    """Sets `reached` for a step of no length."""
+    for kind in range(system.shape[KINDS]):
+        basis.reached[kind] = basis.keys[kind]
+    for at in range(basis.state[SIZE]):
+        basis.reached[system.kinds[basis.columns[at]]] = SHARED
+
+
+def _choose_keys(system: System, basis: Basis) -> None:
+    """Makes each kind's cheapest column its key or, where the key must stay, raises that column's cost."""
+    _reach_keys(system, basis)
+    for column in range(threshold_column(system)):
+        kind, cost = system.kinds[column], basis.reduced_costs[column]
+        if basis.reached[kind] == SHARED:
+            basis.reduced_costs[column] = max(cost, -cost / 10)
+        elif cost < basis.reduced_costs[basis.reached[kind]]:
+            basis.reached[kind] = column
+    _take_reached(system, basis)
+
+
+def _take_reached(system: System, basis: Basis) -> None:
+    for kind in range(system.shape[KINDS]):
+        if basis.reached[kind] != SHARED and basis.reached[kind] != basis.keys[kind]:
+            _change_key(system, basis, kind, basis.reached[kind])
 
 
 def _release(system: System, basis: Basis) -> None:
@@ -318,7 +403,8 @@ def _release(system: System, basis: Basis) -> None:
             if abs(basis.inverse[other, place]) > abs(basis.inverse[at, place]):
                 at = other
         column = basis.columns[at]
-        _put_at_bound(system, basis, column, 2 * basis.point[column] > system.capacity[column])
+        is_full = not system.shape[KINDS] and 2 * basis.point[column] > system.capacity[column]
+        _put_at_bound(system, basis, column, is_full)
         basis.reduced_costs[column] = basis.direction[column] * system.costs[column] / 10
         _shrink(basis, at, place)
     size = basis.state[SIZE]
@@ -331,10 +417,14 @@ def _release(system: System, basis: Basis) -> None:
         basis.ray_literals[place] = basis.tight[place]
         basis.ray[place] = basis.duals[place] * system.scales[basis.tight[place] >> 1, 0]
     _price(system, basis, size)
-    for column in range(len(basis.point)):
-        basis.reduced_costs[column] = (system.costs[column] + basis.prices[column]) * abs(
-            basis.direction[column]
-        )
+    for column in range(threshold_column(system) + 1):
+        basis.reduced_costs[column] = system.costs[column] + basis.prices[column]
+    for kind in range(system.shape[KINDS]):
+        _count_from(system, basis.reduced_costs, kind, basis.keys[kind])
+    for at in range(size):
+        basis.reduced_costs[basis.columns[at]] = 0.0
+    if system.shape[KINDS]:
+        _choose_keys(system, basis)
     _settle(system, basis)
 
 
@@ -365,7 +455,7 @@ def _crossing(system: System, basis: Basis, violation: float, longest: float) ->
     """
     breakpoints, ratios, prices = basis.breakpoints, basis.ratios, basis.prices
     end = 0
-    for column in range(len(prices)):
+    for column in range(threshold_column(system) + 1):
         rate, cost = -basis.direction[column] * prices[column], abs(basis.reduced_costs[column])
         breakpoints[end] = column
         end += (rate > LEAST_PIVOT) & (cost < longest * rate)
@@ -374,7 +464,7 @@ def _crossing(system: System, basis: Basis, violation: float, longest: float) ->
         column = breakpoints[at]
         ratios[at] = abs(basis.reduced_costs[column] / prices[column])
         total += abs(prices[column]) * system.capacity[column]
-    basis.state[WORK] += len(prices) + 6 * end
+    basis.state[WORK] += threshold_column(system) + 6 * end
     if total < violation - TOLERANCE / 2 or end == 0:
         return -1
     # A weighted quickselect. Most steps are short, so the pivot is a low one of several.
@@ -404,8 +494,64 @@ def _crossing(system: System, basis: Basis, violation: float, longest: float) ->
         start, violation, total = middle, violation - passed, total - passed
 
 
-def _step_duals(basis: Basis, step: float) -> None:
-    for column in range(len(basis.prices)):
+def _next_key(system: System, basis: Basis, kind: int, key: int) -> tuple[float, int]:
+    """The length of the dual step at which another column becomes as cheap as `key`, and that column."""
+    start, end = system.kind_starts[kind], system.kind_starts[kind + 1]
+    price, cost = basis.prices[key], basis.reduced_costs[key]
+    found, least, steepest = -1, 1.0, 0.0
+    for at in range(start, end + 1):
+        column = at if at < end else system.shape[LISTED] + kind
+        rate, dearer = price - basis.prices[column], max(0.0, basis.reduced_costs[column] - cost)
+        # The ratios are compared without a division, which would take most of the time.
+        if (dearer * steepest < least * rate) & (rate > LEAST_PIVOT) and basis.direction[column]:
+            found, least, steepest = column, dearer, rate
+    basis.state[WORK] += 2 * (end - start) + 10
+    return (least / steepest if found >= 0 else math.inf), found
+
+
+def _sift_down(basis: Basis, at: int, end: int) -> None:
+    """Restores the heap of `breakpoints`, which has the least of `ratios` first."""
+    ratios, breakpoints = basis.ratios, basis.breakpoints
+    ratio, column = ratios[at], breakpoints[at]
+    while 2 * at + 1 < end:
+        child = 2 * at + 1
+        if child + 1 < end and ratios[child + 1] < ratios[child]:
+            child += 1
+        if ratio <= ratios[child]:
+            break
+        ratios[at], breakpoints[at] = ratios[child], breakpoints[child]
+        at = child
+    ratios[at], breakpoints[at] = ratio, column
+
+
+def _crossing_of_kinds(system: System, basis: Basis, violation: float, longest: float) -> int:
+    """Like `_crossing`, but where the step passes a breakpoint, that kind changes its key."""
+    ratios, breakpoints, end = basis.ratios, basis.breakpoints, 0
+    for kind in range(system.shape[KINDS]):
+        _count_from(system, basis.prices, kind, basis.keys[kind])
+        ratios[end], breakpoints[end] = _next_key(system, basis, kind, basis.keys[kind])
+        end += ratios[end] < longest
+    for at in range(end // 2 - 1, -1, -1):
+        _sift_down(basis, at, end)
+    _reach_keys(system, basis)
+    while end and ratios[0] < longest:
+        column = breakpoints[0]
+        kind = system.kinds[column]
+        if basis.reached[kind] != SHARED:
+            violation -= (basis.prices[basis.reached[kind]] - basis.prices[column]) * system.capacity[column]
+        if basis.reached[kind] == SHARED or violation < TOLERANCE / 2:
+            _take_reached(system, basis)
+            return int(column)
+        basis.reached[kind] = column
+        ratios[0], breakpoints[0] = _next_key(system, basis, kind, column)
+        _sift_down(basis, 0, end)
+    if longest < math.inf:
+        _take_reached(system, basis)
+    return -1
+
+
+def _step_duals(system: System, basis: Basis, step: float) -> None:
+    for column in range(threshold_column(system) + 1):
         basis.reduced_costs[column] += step * basis.prices[column] * abs(basis.direction[column])
 
 
@@ -415,10 +561,17 @@ def _express(system: System, basis: Basis, literal: int) -> None:
     for place in range(size):
         basis.row[place] = 0.0
     for at in range(size):
-        coefficient = _coefficient(system, literal, basis.columns[at])
+        coefficient = _coefficient(system, basis, literal, basis.columns[at])
         for place in range(size if coefficient else 0):
             basis.row[place] += coefficient * basis.inverse[at, place]
         basis.state[WORK] += 4 + (size // 3 if coefficient else 0)
+
+
+def _excess(system: System, basis: Basis, column: int) -> float:
+    """By how much the column passes its capacity, or the columns of its kind pass their copies."""
+    if system.shape[KINDS]:
+        return float(-basis.point[basis.keys[system.kinds[column]]])
+    return float(basis.point[column] - system.capacity[column])
 
 
 def _steepest(system: System, basis: Basis) -> tuple[int, int]:
@@ -436,13 +589,17 @@ def _steepest(system: System, basis: Basis) -> tuple[int, int]:
                 literal, steepest = candidate, steepness
     for at in range(size):
         value = basis.point[basis.columns[at]]
-        outside = max(-value, value - system.capacity[basis.columns[at]])
+        outside = max(-value, _excess(system, basis, basis.columns[at]))
         if outside > TOLERANCE:
             steepness = outside * outside / _dot(basis.inverse[at], basis.inverse[at], size)
             if steepness > steepest or (literal < 0 and leaving < 0):
                 literal, leaving, steepest = -1, at, steepness
     if literal >= 0 and literal != expressed:
         _express(system, basis, literal)
+    if leaving >= 0 and system.shape[KINDS]:
+        column = basis.columns[leaving]
+        if _excess(system, basis, column) > -basis.point[column]:
+            _swap_key(system, basis, leaving)
     return literal, leaving
 
 
@@ -479,12 +636,15 @@ def _pivot(system: System, basis: Basis, literal: int, leaving: int) -> int:
             loosened, step = place, basis.duals[place] / row[place]
     basis.state[RAY_SIZE] = size + (literal >= 0)
     _price(system, basis, basis.state[RAY_SIZE])
-    entering = _crossing(system, basis, violation, step)
+    if system.shape[KINDS]:
+        entering = _crossing_of_kinds(system, basis, violation, step)
+    else:
+        entering = _crossing(system, basis, violation, step)
     if entering >= 0:
         step = abs(basis.reduced_costs[entering] / basis.prices[entering])
     elif loosened < 0:
         return INFEASIBLE
-    _step_duals(basis, step)
+    _step_duals(system, basis, step)
     for place in range(size):
         basis.duals[place] = max(0.0, basis.duals[place] - step * row[place])
     if entering >= 0:
@@ -522,9 +682,9 @@ def _pivot(system: System, basis: Basis, literal: int, leaving: int) -> int:
     return PAUSED
 
 
-def _is_ruined(basis: Basis) -> bool:
+def _is_ruined(system: System, basis: Basis) -> bool:
     """Whether rounding errors have blown the point up. A NaN would pass every test of feasibility."""
-    total = abs(basis.removed[0]) + abs(basis.point[len(basis.point) - 1])
+    total = abs(basis.removed[0]) + abs(basis.point[threshold_column(system)])
     for at in range(basis.state[SIZE]):
         total += abs(basis.point[basis.columns[at]])
     return not total < EXACT_FLOATS
@@ -536,7 +696,7 @@ def solve(system: System, basis: Basis, asserted: Ints, length: int, work_limit:
         reset(system, basis)
     _release(system, basis)
     basis.state[IS_NEW_SEARCH] = 0
-    while not _is_ruined(basis):
+    while not _is_ruined(system, basis):
         if basis.state[WORK] >= work_limit:
             return PAUSED
         _list_violated(system, basis, asserted, length)
@@ -553,9 +713,14 @@ def solve(system: System, basis: Basis, asserted: Ints, length: int, work_limit:
 
 def _most_gained(system: System, basis: Basis) -> float:
     """The most slack that any point can gain at `prices`."""
-    gained = 0.0
-    for column in range(len(basis.prices)):
+    gained, last = 0.0, threshold_column(system)
+    for column in range(last if system.shape[KINDS] else 0, last + 1):
         gained += max(0.0, -basis.prices[column]) * system.capacity[column]
+    for kind in range(system.shape[KINDS]):
+        least = 0.0
+        for column in range(system.kind_starts[kind], system.kind_starts[kind + 1]):
+            least = min(least, basis.prices[column])
+        gained -= least * system.capacity[system.shape[LISTED] + kind]
     return gained
 
 
@@ -585,6 +750,12 @@ def refutes(system: System, basis: Basis, size: int) -> bool:
 
 
 INLINED = (
+    threshold_column,
+    words,
+    _usage,
+    _excess,
+    _count_from,
+    _next_key,
     _dot,
     is_followed,
     count,
