@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 
 from tests.conftest import ROOT
 
-SOLVERS = {"highspy", "ortools", "pulp", "pysat", "scipy"}
+SOLVERS = {"highspy", "ortools", "pulp", "scipy"}
 # The packages that state a problem. The verifier and the checker share nothing else with the search.
 VOCABULARY = {"base", "data", "notation", "problem"}
 # The one exception to the layers: it takes the miner to find what hide_similar adds, and the peers.

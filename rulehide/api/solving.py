@@ -1,5 +1,6 @@
 """The searches."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -54,7 +55,7 @@ def solve(
     textbook: bool = False,
     without: Iterable[str] = (),
     certificate: PathLike | None = None,
-    resume: PathLike | None = None,
+    resume: PathLike | Iterable[PathLike] | None = None,
     on_progress: Listener | None = None,
     deadline: Deadline | None = None,
 ) -> Result:
@@ -63,8 +64,8 @@ def solve(
     With `max_cost`, the one that removes fewest rows at that cost or less. With `hide_most`, the release that
     hides most sensitive rules at `max_cost`, which is then 0 by default.
     `initial` holds the row numbers, or the `removed_items`, to start from. `certificate` is where to write
-    a proof of the bound, and `resume` is an earlier one to go on from. Where the release fails a check,
-    `advice` allows a search for settings that do better, which by default needs at most 500,000 rows.
+    a proof of the bound, and `resume` is an earlier one to go on from, or several. Where the release fails a
+    check, `advice` allows a search for settings that do better, which by default needs at most 500,000 rows.
     `work_limit` is a time limit in work done, which makes a run repeat.
     """
     require_problem(problem)
@@ -79,7 +80,8 @@ def solve(
             if problem.remove == "items"
             else problem.table.numbers_of(initial)
         )
-    if resume is not None:
+    earlier = list(map(Path, [resume] if isinstance(resume, str | os.PathLike) else resume or ()))
+    if earlier:
         require_certifiable_goal(goal)
     if certificate is not None:
         from rulehide.checker import require_covered
@@ -89,7 +91,7 @@ def solve(
         check_writable(certificate)
     budgets = problem.default_budgets if options.solver in OWN_SOLVERS else ()
     # The advice must repeat when it is run, and the steps of a cross-check or a stored proof would not.
-    could_advise = tie_break and goal == "cost" and not cross_check and resume is None and can_advise(options)
+    could_advise = tie_break and goal == "cost" and not cross_check and not earlier and can_advise(options)
     is_wanted = problem.table.rows <= MOST_ROWS_UNASKED if advice is None else read_truth("advice", advice)
     advises = could_advise and is_wanted
     spare = max(seconds_to_advise(limit) if advises else 0.0, seconds_to_compare(problem.table))
@@ -98,7 +100,7 @@ def solve(
 
         def least_cost(budgeted: Problem, may_give_up: bool) -> records.Result | None:
             session = Session(budgeted, options, limit, listener, seconds_to_spare=spare)
-            proof, earlier = (None if path is None else Path(path) for path in (certificate, resume))
+            proof = None if certificate is None else Path(certificate)
             return find_optimum(session, *how, proof, earlier, may_give_up)
 
         def most_hidden(budgeted: Problem, _: bool) -> records.Result:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,10 +41,12 @@ REMOVAL_ONLY = [s.name for s in settings_in("hiding", "cost") if s.name != "sens
 _ROW_LIST = re.compile(r"\s*\d+(\s*,\s*\d+)*\s*")
 
 
-def add_problem_arguments(parser: ArgumentParser) -> None:
-    """INPUT, and a flag for every key of an instance file."""
+def add_problem_arguments(parser: ArgumentParser) -> Action:
+    """INPUT, which is returned, and a flag for every key of an instance file."""
     parser.usage = parser.usage or "%(prog)s INPUT [flags]"
-    parser.add_argument("input", metavar="INPUT", type=Path, help="an instance file (.toml) or a table")
+    source = parser.add_argument(
+        "input", metavar="INPUT", type=Path, help="an instance file (.toml) or a table"
+    )
     for group, title in _TITLES.items():
         add = parser.add_argument_group(title).add_argument
         for setting in settings_in(group):
@@ -58,6 +60,7 @@ def add_problem_arguments(parser: ArgumentParser) -> None:
                     help="sensitive rules, from any miner",
                 )
     add_reader_arguments(parser)
+    return source
 
 
 def hide_from_help(parser: ArgumentParser, *names: str) -> None:

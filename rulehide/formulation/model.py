@@ -83,6 +83,9 @@ class Model:
         """The cores of a stored certificate, and whether a new one can take over their proofs."""
         self.entails: dict[int, list[int]] = {}
         """(C5) For a term, some others that every release pays if it pays that one."""
+        self.entailed_by: dict[int, list[int]] = {}
+        """The inverse of `entails`."""
+        self._entailed_weights: dict[int, int] = {}
         self.term_of: dict[CodedPattern, int] = {}
         """The term of each pattern that can be lost, and of each ghost that has been met."""
         self._lock = RLock()
@@ -169,6 +172,12 @@ class Model:
                 found.add(term)
                 waiting += self.entails.get(term, ())
         return found
+
+    def entailed_weight(self, term: int) -> int:
+        """The weight of the term and all that it entails. That is settled before the term has a clause."""
+        if term not in self._entailed_weights:
+            self._entailed_weights[term] = self.weight_of(self.entailed([term]))
+        return self._entailed_weights[term]
 
     def entailments(self, terms: Iterable[int]) -> list[tuple[int, int]]:
         """Each pair of a term and one that it directly entails, among these terms and all they entail."""
@@ -342,10 +351,14 @@ class Model:
         term = self.term_of[rule] = self._new_term(rule, self.weight(rule))
         for needed in filter(self.term_of.__contains__, self.family.needs(rule)):
             if rule in self.mined:
-                self.entails.setdefault(self.term_of[needed], []).append(term)
+                self._entail(self.term_of[needed], term)
             elif needed not in self.mined:
-                self.entails.setdefault(term, []).append(self.term_of[needed])
+                self._entail(term, self.term_of[needed])
         return term
+
+    def _entail(self, term: int, other: int) -> None:
+        self.entails.setdefault(term, []).append(other)
+        self.entailed_by.setdefault(other, []).append(term)
 
     def _new_term(self, rule: CodedPattern, weight: int) -> int:
         self.term_rules.append(rule)

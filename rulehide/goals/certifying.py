@@ -1,10 +1,13 @@
 """From a session's core search to a checked certificate file."""
 
 import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rulehide.base.atomic import atomic_path
 from rulehide.base.deadline import Deadline, Grace
@@ -13,8 +16,10 @@ from rulehide.checker import Rejected, check_certificate
 from rulehide.checker.certificate import MAX_BYTES, Step
 from rulehide.checker.proof import too_large
 from rulehide.problem.records import CertifiedBound
-from rulehide.search.cores.hitting_proof import Conclusion, HittingProof
+from rulehide.search.cores.hitting_proof import HittingProof
+from rulehide.search.cores.hitting_tree import HittingTree
 from rulehide.search.cores.method import CoreMethod
+from rulehide.search.cores.oracle import Oracle
 from rulehide.search.cores.proof_log import ProofLog, StoredProof, certificate_text, packed
 from rulehide.search.incumbents import PrivateBounds
 from rulehide.search.parameters import PARAMETERS
@@ -29,10 +34,17 @@ ENDED_EARLY = "The search reached one of its own limits before the rest was prov
 TOO_LARGE = "The proof of a higher bound is past the checker's limits."
 
 
+class Conclusion(NamedTuple):
+    """A step with the empty clause, and the cost that it proves, in cost units."""
+
+    step: int
+    cost: int
+
+
 class Certifier:
     """Writes the log of the session's core search. If another solver found the bound, it first runs one."""
 
-    def __init__(self, session: Session, path: Path, stored: StoredProof | None = None) -> None:
+    def __init__(self, session: Session, path: Path, stored: Sequence[StoredProof] = ()) -> None:
         self._session, self._path, self._stored = session, path, stored
         self._search = session.core_search
         self._seconds = session.deadline.remaining
@@ -78,34 +90,26 @@ class Certifier:
             return 0
         share = PARAMETERS.least_share_to_certify * self._seconds
         to_conclude = min(PARAMETERS.most_seconds_to_conclude, share)
-        to_write = PARAMETERS.seconds_per_logged_literal * self._search.logged_literals
+        to_write = PARAMETERS.seconds_per_logged_literal * self._search.cores.logged_literals
+        to_write += PARAMETERS.seconds_per_multiplier * self._search.cores.multipliers
         return min(PARAMETERS.most_share_to_certify * self._seconds, to_conclude + to_write)
 
     def _write(self, search: CoreMethod, bound: float, cost: float, was_stopped: bool) -> CertifiedBound:
         """Writes the highest bound that can be proved in time, and that is within the checker's limits."""
-        session, problem, stored = self._session, self._session.problem, self._stored
+        session, problem = self._session, self._session.problem
         grace = Grace(session.deadline, PARAMETERS.seconds_to_check_late)
-        log = ProofLog(session.model, search.oracle, stored)
-        found = search.clause_of.copy()
-        logged = [at for core, at in found.items() if core.budget == problem.budget and at is not None]
-        cores = [*(stored.cores if stored else ()), *log.derive(logged, grace)]
-        proved = [core for core in cores if core is not None]
+        log = ProofLog(session.model)
+        cores, earlier = self._taken_over(log)
+        found = _derived(log, search, grace)
+        cores |= {core: step for core, step in found.items() if step is not None}
         concluding = session.deadline.within(session.deadline.remaining * PARAMETERS.share_to_conclude)
-        conclusions = _conclusions(log, proved, bound, concluding)
-        may_be_feasible = all(log.clause(core) for core in proved)
-        if stored and may_be_feasible:
-            earlier = math.ceil((stored.certificate.bound or 0) / problem.cost_unit)
-            if earlier > conclusions[-1].cost:
-                conclusions.append(Conclusion(len(stored.certificate.steps) - 1, earlier))
-        choices: list[tuple[Conclusion, list[int]]] = [(one, []) for one in reversed(conclusions)]
-        if may_be_feasible and conclusions[-1].cost < cost:
+        was_too_large = False
+        for conclusion in _conclusions(log, search, cores, earlier, bound, concluding, grace):
             # While a gap remains the file keeps every core, so that another run can go on from it.
-            choices.insert(0, (conclusions[-1], proved))
-        for conclusion, spare in choices:
-            certificate = log.certificate(conclusion.step, conclusion.cost * problem.cost_unit, spare)
-            text = certificate_text(certificate, problem)
-            if len(text) <= MAX_BYTES and not too_large(certificate, problem):
+            spare = [] if conclusion.cost == cost or frozenset() in cores else list(cores.values())
+            if text := self._text(log, conclusion, spare) or self._text(log, conclusion, []):
                 break
+            was_too_large = True
         with atomic_path(self._path) as temporary:
             temporary.write_bytes(packed(text))
             try:
@@ -114,23 +118,80 @@ class Certifier:
                 raise InternalError(f"The checker rejected a new certificate. {error}") from error
         if certified.bound is None or conclusion.cost == cost:
             return certified
-        if conclusion is not conclusions[-1]:
+        if was_too_large:
             return replace(certified, shortfall=TOO_LARGE)
         if was_stopped or concluding.passed:
             return replace(certified, shortfall=INTERRUPTED if session.deadline.interrupted else OUT_OF_TIME)
-        return replace(certified, shortfall=NOT_REPLAYABLE if None in cores else ENDED_EARLY)
+        return replace(certified, shortfall=NOT_REPLAYABLE if None in found.values() else ENDED_EARLY)
+
+    def _taken_over(self, log: ProofLog) -> tuple[dict[frozenset[int], int], Conclusion]:
+        """Puts the stored certificates in the log. Gives the step of each core, and the best conclusion."""
+        cores: dict[frozenset[int], int] = {}
+        best = Conclusion(log.add(Step("cost", [], [], [])), 0)
+        for stored in self._stored:
+            first = log.take_over(stored.certificate)
+            cores |= {core: first + step for core, step in stored.cores.items()}
+            cost = math.ceil((stored.certificate.bound or 0) / self._session.problem.cost_unit)
+            if cost > best.cost:
+                best = Conclusion(len(log.steps) - 1, cost)
+        return cores, best
+
+    def _text(self, log: ProofLog, conclusion: Conclusion, spare: list[int]) -> bytes:
+        """The certificate, with the steps in `spare`. Empty if the checker would refuse it for its size."""
+        problem = self._session.problem
+        certificate = log.certificate(conclusion.step, conclusion.cost * problem.cost_unit, spare)
+        text = certificate_text(certificate, problem)
+        return b"" if len(text) > MAX_BYTES or too_large(certificate, problem) else text
 
 
-def _conclusions(log: ProofLog, cores: list[int], bound: float, deadline: Deadline) -> list[Conclusion]:
-    """Proofs of rising bounds, from 0. If a core is empty, the last proves that there is no sanitization."""
-    conclusions = [Conclusion(log.add(Step("cost", [], [], [])), 0)]
-    if empty := [core for core in cores if not log.clause(core)]:
-        return [*conclusions, Conclusion(empty[0], 0)]
-    if cores and bound > 0:
-        proof = HittingProof(log, cores)
-        # The bound may be infinite, but no hitting set costs more than all the terms.
-        most = int(min(bound, sum(log.prices.values())))
-        with suppress(Stopped):
-            for conclusion in proof.conclusions(most, deadline):
-                conclusions.append(conclusion)
-    return conclusions
+def _derived(log: ProofLog, search: CoreMethod, deadline: Deadline) -> dict[frozenset[int], int | None]:
+    """The step of each core that an oracle has logged, or None where the checker could not replay it."""
+    logged: dict[Oracle, dict[frozenset[int], int]] = defaultdict(dict)
+    for core, source in search.cores.sources.copy().items():
+        if source and core.budget == search.model.problem.budget:
+            logged[source.oracle][core.terms] = source.clause
+    steps: dict[frozenset[int], int | None] = {}
+    for oracle, clauses in logged.items():
+        steps.update(zip(clauses, log.derive(oracle, list(clauses.values()), deadline), strict=True))
+    return steps
+
+
+def _conclusions(
+    log: ProofLog,
+    search: CoreMethod,
+    cores: dict[frozenset[int], int],
+    earlier: Conclusion,
+    bound: float,
+    concluding: Deadline,
+    grace: Deadline,
+) -> Iterator[Conclusion]:
+    """Proofs of falling bounds, down to 0. An empty core comes first, and shows infeasibility."""
+    if frozenset() in cores:
+        yield Conclusion(cores[frozenset()], 0)
+    elif bound > earlier.cost:
+        tree = _tree_of(search, cores, bound, concluding)
+        proof, target = HittingProof(log, tree, cores), int(min(bound, tree.provable))
+        while target > earlier.cost:
+            yield Conclusion(proof.refute_below(target, grace), target)
+            # A lower bound needs less of the tree, and the root's needs one step.
+            target = int(target + tree.root.proved) // 2 if target > tree.root.proved else 0
+    yield earlier
+    yield Conclusion(log.add(Step("cost", [], [], [])), 0)
+
+
+def _tree_of(
+    search: CoreMethod, cores: Collection[frozenset[int]], bound: float, deadline: Deadline
+) -> HittingTree:
+    """The search's tree if it rests on these cores alone, or else a new one, grown towards the bound."""
+    tree = search.cores.take_tree(search.model.problem.budget)
+    if not tree.cores.issubset(cores):
+        tree = HittingTree(search.model)
+    for core in cores:
+        tree.add_core(core)
+    # The first step is taken even when the time is up, so that a new tree has a root.
+    leaf = tree.step(Deadline())
+    with suppress(Stopped):
+        while leaf.bound < bound and not leaf.is_whole:
+            deadline.check()
+            leaf = tree.step(deadline, branch_on=leaf)
+    return tree

@@ -12,10 +12,9 @@ from rulehide.base.choices import BACKENDS
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped
 from rulehide.formulation.clauses import REQUIRED
-from rulehide.formulation.linearise import Linearised
+from rulehide.formulation.linearise import Linearised, add_allowance
 from rulehide.formulation.model import Model
 from rulehide.search.cores.method import CORE_SEARCH, CoreMethod
-from rulehide.search.hitting_sets import hitting_set_program
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.programs import ProgramMethod
@@ -149,7 +148,15 @@ class CrossCheck:
         if not all(cores):
             self._attempt.prove(self._budget, math.inf, by=backend)
             return
-        program, _ = hitting_set_program(self._model, cores)
+        model, program = self._model, Program()
+        terms = sorted(model.entailed(set().union(*cores)))
+        paid = {term: program.add_variable(f"paid{term}") for term in terms}
+        program.objective = {variable: model.weights[term] for term, variable in paid.items()}
+        for core in cores:
+            program.add_row([paid[term] for term in sorted(core)], [1] * len(core), 1)
+        for term, other in model.entailments(paid):
+            program.add_row([paid[other], paid[term]], [1, -1], 0)
+        add_allowance(program, model, paid)
         if backend == EXACT_BACKEND or program.suits_floats():
             self._attempt.prove(self._budget, backends.solve(backend, program, run).bound, by=backend)
 

@@ -1,7 +1,7 @@
 """The least cost, the fewest rows within a cost, and whether a claim holds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -31,7 +31,7 @@ def find_optimum(
     tie_break: bool,
     cross_check: bool,
     certificate: Path | None = None,
-    resume_from: Path | None = None,
+    resume_from: Sequence[Path] = (),
     may_give_up: bool = False,
 ) -> Result | None:
     """The least cost, and then the fewest rows. `certificate` is where to write a proof of the bound.
@@ -39,13 +39,15 @@ def find_optimum(
     With `may_give_up` it is None if there is no answer, or none is found in a share of the time.
     """
     budget, incumbents = session.problem.budget, session.incumbents
-    stored = certifier = None
-    if resume_from is not None and session.mined:
+    stored, certifier = [], None
+    if resume_from and session.mined:
         # The checker and the writer of proofs are imported late, since most runs need neither.
         from rulehide.goals.resuming import resume
 
         with session.phase("resume"), suppress(Stopped):
-            stored = resume(session, resume_from)
+            for path in resume_from:
+                if proof := resume(session, path):
+                    stored.append(proof)
     session.start(initial)
     trade_off = TradeOff(session)
     # Each deadline ends early enough for the stages after it: `costing` first, and `until_verifying` last.

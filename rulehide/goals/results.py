@@ -25,10 +25,10 @@ LARGE_REMOVAL = 0.25
 SMALLER_RELEASES = 3
 
 PACKAGES = {
-    "auto": ("highspy", "python-sat", "ortools"),
-    "cpsat": ("ortools", "python-sat"),
-    "cbc": ("pulp", "ortools", "python-sat"),
-    "highs": ("highspy", "ortools", "python-sat"),
+    "auto": ("highspy", "ortools"),
+    "cpsat": ("ortools", "highspy"),
+    "cbc": ("pulp", "ortools", "highspy"),
+    "highs": ("highspy", "ortools"),
 }
 """For each solver, the libraries whose versions a solution records."""
 

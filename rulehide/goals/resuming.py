@@ -42,13 +42,15 @@ def resume(session: Session, path: Path) -> StoredProof | None:
     }
     # A step that rests on a "cost" step holds only below the old bound, so it is no core.
     conditional: set[int] = set()
-    cores: dict[Core, int] = {}
+    cores: dict[frozenset[int], int] = {}
     for at, step in enumerate(certificate.steps):
         if step.kind == "cost" or not conditional.isdisjoint(step.premises):
             conditional.add(at)
         elif step.kind != "clique" and all(literal in terms for literal in step.clause):
-            cores[Core(frozenset(terms[literal] for literal in step.clause), problem.budget)] = at
+            cores[frozenset(terms[literal] for literal in step.clause)] = at
     is_current = certificate.version >= FIRST_VERSION_WITH_THESE_STEPS and budget == problem.budget
-    model.inherited |= dict.fromkeys(cores, is_current)
-    model.cores += cores
-    return StoredProof(certificate, terms, list(cores.values())) if is_current else None
+    for core in (Core(core, problem.budget) for core in cores):
+        if core not in model.inherited:
+            model.cores.append(core)
+        model.inherited[core] = is_current or model.inherited.get(core, False)
+    return StoredProof(certificate, cores) if is_current else None

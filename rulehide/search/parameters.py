@@ -47,8 +47,22 @@ class Parameters:
     """Looking at one pattern of a release that was mined."""
     work_per_cp_sat_node: int = 10**6
     """One node of CP-SAT's search for whole rows."""
-    work_per_allowed_hitting_set: int = 3 * 10**7
-    """One call of CP-SAT for a hitting set within an allowance."""
+    work_per_hitting_program: int = 2 * 10**5
+    work_per_hitting_row: int = 20
+    """One solve of the hitting sets' linear program, and each of its rows and columns in each pivot."""
+    idle_solutions: int = 10
+    most_multipliers: int = 10**7
+    seconds_before_helpers: float = 1.0
+    most_core_searches: int = 4
+    seconds_per_multiplier: float = 3e-6
+    anywhere: bool = False
+    extra: int = 0
+    branches_tried: int = 4
+    cores_per_cut: int = 5
+    cores_per_round: int = 10
+    branching_per_cutting: float = 1.0
+    gain_to_cut_again: float = 0.01
+    cut_levels: tuple[float, ...] = 0, 0.1, 0.2, 0.34, 0.51, 0.99
     work_per_trial_pattern: int = 10**5
     """Setting up one pattern for a trial of `--hide-most`."""
 
@@ -67,7 +81,6 @@ class Parameters:
     cost_spread: float = 1.0
     """Rows differ at random by up to this much in the linear program's objective, against degeneracy."""
     many_cores: int = 100
-    extra_terms: int = 5
     """With so many cores a hitting set is slow to find, so step 4 pays this many more terms than can help."""
     many_pairs: int = 40
     """With so many cores of two terms, asking about every pair is quicker than finding them by rounds."""
@@ -265,8 +278,6 @@ class Parameters:
     """Caps both together, so that most of the time still goes to raising the bound."""
     share_to_conclude: float = 0.5
     """For proving what the cores cost. The rest is left to write and check the file."""
-    share_for_whole_bound: float = 0.85
-    """Of that, for proving the whole bound at once. If that fails, the rest proves it step by step."""
     share_for_smaller_releases: float = 0.15
     most_seconds_for_smaller_releases: float = 10.0
     """Releases that remove less are only a suggestion beside a large answer, so they get little time."""

@@ -6,12 +6,12 @@ from rulehide.backends import EXACT_BACKEND
 from rulehide.base.choices import BACKENDS
 from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
-from rulehide.search.cores.method import CoreMethod
+from rulehide.search.cores.method import CoreHelper, CoreMethod
 from rulehide.search.enumeration import ExhaustiveMethod, NatwichaiMethod, enumerates
 from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Incumbents, Method
 from rulehide.search.local.method import LocalSearch
-from rulehide.search.options import Options
+from rulehide.search.options import MAX_SEED, Options
 from rulehide.search.parameters import PARAMETERS
 from rulehide.search.programs import CoresThenProgram, ProgramMethod
 
@@ -29,11 +29,7 @@ def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline
     if options.solver == "local-search":
         return [*_local_searches(model, incumbents, options, options.threads)]
     if options.uses("cores"):
-        local = _local_searches(model, incumbents, options, max(1, options.threads - 1))
-        kind = CoreMethod if model.allowance is None else CoresThenProgram
-        cores = kind(model, incumbents, options, local[0] if local else None)
-        # On one thread, the core search gives the local search its turns.
-        return [cores, *local] if options.threads > 1 else [cores]
+        return _core_searches(model, incumbents, options)
     if options.threads == 1:
         return [ProgramMethod(model, incumbents, options, "highs")]
     others = replace(options, threads=options.threads - 1)
@@ -43,6 +39,19 @@ def methods_for(model: Model, incumbents: Incumbents, options: Options, deadline
 def improves_answers(options: Options) -> bool:
     """Whether answers may be repaired and tidied. Published heuristics and the textbook's are not."""
     return options.solver in ("auto", "local-search", *BACKENDS) and options.uses("local-search")
+
+
+def _core_searches(model: Model, incumbents: Incumbents, options: Options) -> list[Method]:
+    """Half of the threads seek answers, as far as local searches are of use, and the others seek cores."""
+    local = _local_searches(model, incumbents, options, (options.threads + 1) // 2)
+    kind = CoreMethod if model.allowance is None else CoresThenProgram
+    first = kind(model, incumbents, options, local[0] if local else None)
+    if options.threads == 1:
+        # The core search gives the local search its turns.
+        return [first]
+    seeds = range(1, min(options.threads - len(local), PARAMETERS.most_core_searches))
+    helpers = (replace(options, seed=(options.seed + at) % MAX_SEED) for at in seeds)
+    return [first, *local, *(CoreHelper(model, incumbents, own, cores=first.cores) for own in helpers)]
 
 
 def _local_searches(

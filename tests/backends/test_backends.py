@@ -1,7 +1,5 @@
 import math
-import random
 import sys
-from itertools import combinations
 
 import highspy
 import numpy as np
@@ -9,7 +7,6 @@ import pytest
 
 from rulehide import backends
 from rulehide.backends import Run, cbc
-from rulehide.backends.maxsat import cheapest_hitting_set
 from rulehide.backends.program import Program, Switch
 from rulehide.backends.run import whole_bound
 from rulehide.base.choices import BACKENDS
@@ -70,19 +67,6 @@ class TestEveryBackend:
 
 def test_a_bound_a_hair_above_a_whole_number_is_not_rounded_up():
     assert [whole_bound(bound) for bound in (3.0001, 2.9999, 3.6, math.inf)] == [3, 3, 4, -math.inf]
-
-
-def test_hitting_sets_are_cheapest():
-    for seed in range(150):
-        rng = random.Random(seed)
-        weights = [rng.choice([1, 2, 5, 1000] if seed % 2 else [1]) for _ in range(8)]
-        sets = [frozenset(rng.sample(range(8), rng.randint(1, 3))) for _ in range(rng.randint(1, 12))]
-        hitting = [
-            c for size in range(9) for c in combinations(range(8), size) if all(s & set(c) for s in sets)
-        ]
-        found = cheapest_hitting_set(sets, weights, Deadline())
-        assert all(found & one for one in sets)
-        assert sum(weights[m] for m in found) == min(sum(weights[m] for m in c) for c in hitting)
 
 
 def three_of_five():

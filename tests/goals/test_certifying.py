@@ -147,9 +147,9 @@ def test_a_bound_that_rests_on_cp_sat_is_reported_but_not_certified(path, monkey
     call = oracle.call
 
     def stuck_in_whole_rows(kernel, *args):
-        if kernel is not cdcl.search or not args[4]:
+        if kernel is not cdcl.search or not args[5]:
             return call(kernel, *args)
-        status = call(kernel, *args[:4], False, *args[5:])
+        status = call(kernel, *args[:5], False, *args[6:])
         return cdcl.STUCK if status == cdcl.FOUND_POINT else status
 
     monkeypatch.setattr(oracle, "call", stuck_in_whole_rows)

@@ -1,10 +1,13 @@
 """A run goes on from a stored solution and certificate."""
 
+from dataclasses import replace
+
 import pytest
 
 import rulehide
 from rulehide.base.deadline import Deadline
 from rulehide.checker import check_certificate
+from rulehide.cli import main
 from rulehide.goals.certifying import Certifier
 from rulehide.goals.resuming import resume
 from rulehide.search.options import Options
@@ -17,10 +20,10 @@ from tests.problems import KINDS, paper_problem
 OPTIONS = Options(warm_start="none", without=frozenset({"enumeration", "local-search"}))
 
 
-def stopped_after(cores, problem, path, earlier=None):
+def stopped_after(cores, problem, path, earlier=(), options=OPTIONS):
     """A session that stops at so many new cores and writes its certificate."""
-    session = Session(problem, OPTIONS, Deadline(), None)
-    stored = earlier and resume(session, earlier)
+    session = Session(problem, options, Deadline(), None)
+    stored = [resume(session, one) for one in earlier]
     enough = len(session.model.cores) + cores
     certifier = Certifier(session, path, stored)
     certifier.leaving_time = lambda outer: Until(lambda: len(session.model.cores) >= enough, outer)
@@ -41,18 +44,67 @@ def test_runs_of_one_core_each_lose_none_and_reach_the_optimum(kind, tmp_path):
         problem = KINDS[kind](seed)
         if not (cost := optimum(problem)):
             continue
-        bound, cores, earlier = 0, set(), None
+        bound, cores, earlier = 0, set(), []
         for run in range(4):
             path = tmp_path / f"{seed}-{run}.cert"
             higher, more = stopped_after(1 if run < 3 else 10**9, problem, path, earlier)
             assert bound <= higher == check_certificate(problem, path).bound <= cost, seed
             assert cores <= more, seed
             resumed += bool(cores)
-            bound, cores, earlier = higher, more, path
+            bound, cores, earlier = higher, more, [path]
             if bound == cost:
                 break
         assert bound == cost, seed
     assert resumed
+
+
+def test_certificates_of_separate_runs_add_up(tmp_path):
+    problem, higher = rulehide.read_instance(ROOT / "instances/voting/k5.toml"), 0
+    for cores in range(2, 8):
+        paths = [tmp_path / f"{cores}-{seed}.cert" for seed in range(4)]
+        runs = [
+            stopped_after(cores, problem, path, (), replace(OPTIONS, seed=at))
+            for at, path in enumerate(paths)
+        ]
+        bounds, found = zip(*runs, strict=True)
+        bound, merged = stopped_after(0, problem, tmp_path / "merged.cert", paths)
+        assert merged >= set().union(*found) and bound >= max(bounds)
+        # The merged file alone gives all the cores again.
+        assert stopped_after(0, problem, tmp_path / "again.cert", [tmp_path / "merged.cert"]) == (
+            bound,
+            merged,
+        )
+        higher += bound > max(bounds)
+    assert higher
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "INPUT --resume ONE TWO",
+        "INPUT --resume ONE --resume TWO",
+        "--resume ONE TWO INPUT",
+        "--resume TWO INPUT",
+    ],
+)
+def test_the_command_takes_certificates_before_or_after_its_input(words, tmp_path, monkeypatch):
+    files = {
+        "INPUT": ROOT / "instances/voting/k5.toml",
+        "ONE": tmp_path / "1.cert",
+        "TWO": tmp_path / "2.cert",
+    }
+    for cores, name in enumerate(("ONE", "TWO"), start=1):
+        stopped_after(cores, rulehide.read_instance(files["INPUT"]), files[name])
+    read = []
+    monkeypatch.setattr(
+        "rulehide.goals.resuming.resume", lambda at, path: read.append(path) or resume(at, path)
+    )
+    assert main(["solve", "--no-tie-break", *(str(files.get(word, word)) for word in words.split())]) == 0
+    assert read == [files[name] for name in ("ONE", "TWO") if name in words]
+
+
+def test_the_command_still_needs_its_input(capsys):
+    assert main(["solve", "--resume", "one.cert"]) == 2 and "required: INPUT" in capsys.readouterr().err
 
 
 def test_a_finished_run_needs_no_search_and_an_older_certificate_serves(tmp_path):

@@ -15,8 +15,9 @@ from rulehide.base.errors import Stopped
 from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
 from rulehide.search.cores import cdcl
+from rulehide.search.cores.arrays import MAIN
 from rulehide.search.cores.method import CoreMethod
-from rulehide.search.cores.oracle import MAIN, Oracle, Satisfied, Undecided
+from rulehide.search.cores.oracle import Oracle, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
@@ -111,17 +112,17 @@ def test_where_many_cores_are_pairs_the_other_pairs_need_no_rounds():
     pairs = set(map(frozenset, combinations(range(24), 2)))
     assert cost == 23 and {core.terms for core in search.model.cores} >= pairs
     # In the rounds, each core takes a question of its own.
-    assert search.statistics.questions < len(pairs)
+    assert search.statistics["questions"] < len(pairs)
 
 
 def test_a_log_that_grows_too_long_is_dropped_and_the_cores_still_count(monkeypatch):
     whole, least = solved(rivals(9))
-    assert least == 8 and None not in whole.clause_of.values()
+    assert least == 8 and None not in whole.cores.sources.values()
     monkeypatch.setattr(PARAMETERS, "most_logged_literals", whole.logged_literals // 4)
     search, cost = solved(rivals(9))
     assert cost == least and search.logged_literals < whole.logged_literals / 2
     # A core's place in a dropped log would name some other clause in the next.
-    assert None in search.clause_of.values()
+    assert None in search.cores.sources.values()
 
 
 def test_after_a_stop_a_branch_never_takes_the_number_of_an_inequality():

@@ -7,7 +7,7 @@ import rulehide
 from rulehide import __version__
 from rulehide.base.choices import TECHNIQUES, WARM_STARTS
 from rulehide.base.deadline import Deadline
-from rulehide.base.errors import Stopped
+from rulehide.base.errors import InputError, Stopped
 from rulehide.cli.delivery import (
     EXIT_OF_STATUS,
     deliver_page,
@@ -49,8 +49,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--resume",
         type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
         metavar="CERTIFICATE",
-        help="go on from the bound and the cores that this proves",
+        help="go on from the bounds and the cores that these prove",
     )
     add("--no-tie-break", dest="tie_break", action="store_false", help="stop once the cost is proved least")
     add(
@@ -74,7 +77,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help=f"switch off a technique; repeatable: {', '.join(TECHNIQUES)}",
     )
-    add_problem_arguments(parser)
+    # INPUT may follow the files of --resume, which then takes it too. `_load` takes it back.
+    add_problem_arguments(parser).required = False
 
 
 def run(args: Namespace, deadline: Deadline) -> int:
@@ -125,12 +129,16 @@ def run(args: Namespace, deadline: Deadline) -> int:
 
 
 def _load(args: Namespace, limit: Deadline) -> Loaded:
+    if args.input is None:
+        if len(args.resume) < 2:
+            raise InputError("the following arguments are required: INPUT\nSee: rulehide solve --help")
+        args.input = args.resume.pop()
     try:
         return load(
             args,
             limit,
             outputs={f"--{name}": getattr(args, name) for name in OUTPUTS},
-            inputs=[args.initial, args.resume],
+            inputs=[args.initial, *args.resume],
         )
     except Stopped:
         if args.json:

@@ -7,8 +7,9 @@ program (C1).
 
 import numpy as np
 
-from rulehide.compiling import ONE, Fields, IntMatrix, Ints, lowest_bit
+from rulehide.compiling import ONE, Fields, IntMatrix, Ints, bit_count, lowest_bit
 from rulehide.search.cores.simplex import (
+    DENSE_WORD,
     KINDS,
     LEAST,
     LISTED,
@@ -94,6 +95,11 @@ def _sign(whole: System, merger: Merger) -> None:
             salt = merger.salts[at, side]
             for word in range(words(whole)):
                 bits = whole.sides[merger.patterns[at], side, word]
+                if bit_count(bits) > DENSE_WORD:
+                    for bit in range(64):
+                        signatures[np.uint64(word * 64 + bit)] ^= salt if bits >> np.uint64(bit) & ONE else 0
+                    work += DENSE_WORD
+                    continue
                 while bits:
                     signatures[word * 64 + lowest_bit(bits)] ^= salt
                     bits &= bits - ONE
@@ -153,7 +159,7 @@ def _merge_kinds(whole: System, merger: Merger, small: System) -> bool:
             if merged == count or whole.sizes[column] < whole.sizes[examples[merged]]:
                 examples[merged] = column
                 count += merged == count
-        hashed = np.int64(0)
+        hashed = 0
         for merged in range(first, count):
             hashed += (hashes[merged] + np.int64(whole.sizes[examples[merged]])) * (hashes[merged] >> 7 | 1)
         if count > first:

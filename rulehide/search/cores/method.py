@@ -1,12 +1,14 @@
-"""The core search: implicit hitting sets for MaxSAT, after Davies and Bacchus (CP 2011).
+"""The core search: implicit hitting sets for MaxSAT, after Davies and Bacchus (CP 2011), by branch and cut.
 
 A *term* is one pattern's part of the cost. A release *pays* the term if the pattern is lost or a ghost, and
 else *spares* it. A *core* is a set of terms that no sanitization spares all of. Each *round* has four steps:
 
-1. Find a cheapest hitting set of the known cores. Its weight is a lower bound.
-2. Ask the oracle whether a release can spare every other term. If whole rows can, they are optimal.
+1. Find the cheapest *shares* of the terms that hit the known cores. Their weight is a lower bound. If some
+   are fractions, either branch on one, or go on and seek cores that cut them off.
+2. Ask the oracle whether a release can spare the terms that are not paid. If the shares are whole, and whole
+   rows can, those rows are optimal.
 3. If not, the oracle gives a new core. Shrink it.
-4. Pay for one of its terms and ask again, to extract more cores before the next hitting set.
+4. Pay for one of its terms and ask again, to extract more cores before the next round.
 
 `CoreMethod.solve` is that loop, and schedule.py decides how much effort goes where. models/cores.md says why
 the bound holds.
@@ -15,25 +17,24 @@ the bound holds.
 import logging
 import math
 import time
-from collections import Counter, deque
-from collections.abc import Iterable
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from rulehide.backends import EXACT_BACKEND, Run
-from rulehide.backends.maxsat import cheapest_hitting_set
 from rulehide.base.arrays import Floats
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import ProgramTooLarge, Stopped
-from rulehide.formulation.clauses import Core
 from rulehide.formulation.model import Model
+from rulehide.search.cores.hitting_program import TOLERANCE, Shares
+from rulehide.search.cores.hitting_tree import Leaf, is_hit
+from rulehide.search.cores.known_cores import KnownCores, Source
 from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Undecided, Verdict
 from rulehide.search.cores.schedule import Schedule
+from rulehide.search.cores.shrinking import Shrinker
 from rulehide.search.cores.whole_rows import solve_in_whole_rows
-from rulehide.search.hitting_sets import cheapest_allowed
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options
@@ -47,49 +48,29 @@ CORE_SEARCH = "cores"
 NEARLY_WHOLE = 0.01
 
 
-@dataclass
-class Statistics:
-    """What the search has done, for the log."""
-
-    questions: int = 0
-    """The questions of steps 2 and 4. Those that shrink a core are not counted."""
-    cores: int = 0
-    terms_found: int = 0
-    terms_kept: int = 0
-    """The terms in the cores, before and after shrinking."""
-    points: int = 0
-    undecided: int = 0
-    shrinking_work: int = 0
-    whole_rows_work: int = 0
-    cp_sat_calls: int = 0
-    hitting_milliseconds: int = 0
-
-
 class CoreMethod:
     """The core search as a `Method`. It keeps its cores from one goal to the next."""
 
     def __init__(
-        self, model: Model, incumbents: Incumbents, options: Options, local: LocalSearch | None = None
+        self,
+        model: Model,
+        incumbents: Incumbents,
+        options: Options,
+        local: LocalSearch | None = None,
+        cores: KnownCores | None = None,
     ) -> None:
-        """`local` gets the search's points as starts, and turns on its thread."""
+        """`local` gets the search's points as starts, and turns on its thread. `cores` may be shared."""
         self.model, self.incumbents, self._options = model, incumbents, options
         self.rng = np.random.default_rng(options.seed)
+        self.cores = KnownCores(model) if cores is None else cores
         self.schedule = Schedule(self, options, local)
-        self.statistics = Statistics()
+        self.statistics = Counter[str]()
+        """What the search has done, for the log. The questions that shrink a core are not counted."""
         self.oracle: Oracle | None = None
         """None until it is first needed, and again after its log is dropped."""
-        self.clause_of: dict[Core, int | None] = {}
-        """Each known core, and its place in the oracle's log, or None if it has none there."""
-        self._has_inherited = False
-        """Whether the cores of a stored certificate have been taken up."""
-        self._appearances = Counter[int]()
-        """How many cores each term is in."""
+        self._shrinker = Shrinker(model, self.cores.appearances)
         self._paired: set[int] = set()
         """The terms of which every pair has been asked about."""
-        self._last_cores: list[frozenset[int]] = []
-        self._last_hitting_set: set[int] = set()
-        self._paid_by_points: deque[tuple[int, int]] = deque(maxlen=PARAMETERS.points_remembered)
-        """For each recent point: its budget, and the terms that it may pay, as the bits of an integer."""
         self._work_outside_oracle = 0
 
     @property
@@ -116,13 +97,11 @@ class CoreMethod:
         finally:
             conflicts = self.oracle.conflicts if self.oracle else 0
             message = "core search: work %.1e, %d conflicts, %d terms; %s"
-            _log.info(message, self.work, conflicts, len(self.model.weights), self.statistics)
+            _log.info(message, self.work, conflicts, len(self.model.weights), dict(self.statistics))
 
     def _least_cost(self, budget: int, deadline: Deadline) -> None:
-        if not self._has_inherited:
-            self.clause_of = self.clause_of | dict.fromkeys(self.model.inherited)
-            self._has_inherited = True
-        if not self.statistics.questions and not self.model.inherited:
+        self.cores.inherit()
+        if not self.statistics["questions"] and not self.cores:
             self.schedule.before_first_round(budget, deadline)
         self.solve(budget, math.inf, deadline)
 
@@ -133,9 +112,7 @@ class CoreMethod:
 
     def prove_on(self, incumbents: Incumbents, deadline: Deadline) -> None:
         """For a certificate: searches until the cores with proofs give the least cost in `incumbents`."""
-        self.clause_of = {core: at for core, at in self.clause_of.items() if at is not None}
-        self.clause_of |= {core: None for core, has_proof in self.model.inherited.items() if has_proof}
-        self._has_inherited = True
+        self.cores.keep_only_proved()
         shared = self.incumbents
         self.incumbents = incumbents
         try:
@@ -162,59 +139,65 @@ class CoreMethod:
             while True:
                 # A short cut to many cores at once, where most are pairs.
                 self._try_pairs(budget, deadline)
-                # Step 1: a cheapest hitting set, whose weight is a lower bound.
-                hitting_set = self._cheapest_hitting_set(budget, deadline)
-                schedule.before_round(hitting_set, budget, ceiling, deadline)
-                # Step 2: can a release spare every other term?
-                verdict = self._decide(hitting_set, budget, deadline)
-                # Steps 3 and 4: if not, shrink the new core, pay for one of its terms, and ask again.
-                self._extract_cores(verdict, hitting_set, budget, ceiling, deadline)
-                schedule.after_round(budget, found_cores=isinstance(verdict, Refuted))
+                # Step 1: the cheapest shares, whose weight is a lower bound.
+                leaf, shares = self._cheapest_shares(budget, deadline)
+                if leaf.is_whole:
+                    self._try_hitting_set(set(shares), budget, ceiling, deadline)
+                else:
+                    with schedule.cutting(leaf):
+                        self._cut_off(shares, budget, deadline)
                 self._bound_the_memory()
         if not is_settled():
             outer.check()
 
+    def _try_hitting_set(self, paid: set[int], budget: int, ceiling: float, deadline: Deadline) -> None:
+        """Steps 2 to 4, for a cheapest hitting set."""
+        schedule = self.schedule
+        self.statistics["hitting sets"] += 1
+        # While rounds fail to find cores, asking about the same set again would most likely fail too.
+        if schedule.scale > 1 and not self.model.entails:
+            paid = self._another_as_cheap(paid, budget)
+        schedule.before_round(paid, budget, ceiling, deadline)
+        verdict = self._decide(paid, budget, deadline)
+        self._extract_cores(verdict, paid, {}, budget, ceiling, schedule.cores_per_round, deadline)
+        schedule.after_round(budget, found_cores=isinstance(verdict, Refuted))
+
+    def _cut_off(self, shares: Shares, budget: int, deadline: Deadline) -> None:
+        """Steps 2 to 4, for fractions: seeks cores among the terms that are paid least."""
+        self.statistics["rounds of cuts"] += 1
+        asked = None
+        for level in PARAMETERS.cut_levels:
+            paid = {term for term, share in shares.items() if share > level + TOLERANCE}
+            if paid != asked:
+                asked, verdict = paid, self._ask(paid, budget, PARAMETERS.in_fractions, deadline)
+                if isinstance(verdict, Refuted):
+                    most = PARAMETERS.cores_per_cut
+                    return self._extract_cores(verdict, paid, shares, budget, math.inf, most, deadline)
+
     def probe(self, paid: set[int], budget: int, ceiling: float, effort: Effort, turn: Deadline) -> None:
         """Steps 2 to 4 alone, in fractions of rows. The schedule calls this with smaller budgets."""
-        self._extract_cores(self._ask(paid, budget, effort, turn), paid, budget, ceiling, turn)
+        self._extract_cores(self._ask(paid, budget, effort, turn), paid, {}, budget, ceiling, math.inf, turn)
 
-    # Step 1: the hitting set.
+    # Step 1: the shares.
 
-    def _cheapest_hitting_set(self, budget: int, deadline: Deadline) -> set[int]:
-        """(C2) Finds one, with all that its terms entail (C5), and proves its weight as a bound."""
-        began = time.monotonic()
-        cores = self._cores_within(budget)
-        hitting_set = self._last_hitting_set if cores == self._last_cores else self._hit(cores, deadline)
-        weight = math.inf if hitting_set is None else self.model.weight_of(hitting_set)
-        self.incumbents.prove(budget, weight, by=CORE_SEARCH)
-        self.statistics.hitting_milliseconds += round(1_000 * (time.monotonic() - began))
-        # The bound may have settled the question, as an infinite one always does.
-        deadline.check()
-        assert hitting_set is not None
-        # While rounds fail to find cores, asking about the same set again would most likely fail too.
-        if self.schedule.scale > 1 and not self.model.entails:
-            return self._another_as_cheap(hitting_set, budget)
-        return hitting_set
-
-    def _hit(self, cores: list[frozenset[int]], deadline: Deadline) -> set[int] | None:
-        """A cheapest hitting set. None if a core is empty, or the allowance is too small for any."""
-        if not all(cores):
-            return None
-        entailments = self.model.entailments(set().union(*cores))
-        found: set[int] | None
-        found = cheapest_hitting_set(cores, self.model.weights, deadline, entailments) if cores else set()
-        if not self.model.allows(found):
-            # RC2 knows nothing of the allowance, so CP-SAT takes over where that binds.
-            self.incumbents.provers.add(EXACT_BACKEND)
-            self._work_outside_oracle += PARAMETERS.work_per_allowed_hitting_set
-            found = cheapest_allowed(self.model, cores, Run(deadline, self._options.seed))
-        if found is not None:
-            self._last_cores, self._last_hitting_set = cores, found
-        return found
+    def _cheapest_shares(self, budget: int, deadline: Deadline) -> tuple[Leaf, Shares]:
+        """(C6) Branches until the best leaf is whole or is to be cut, and proves each bound on the way."""
+        leaf = None
+        while True:
+            leaf = self.cores.step(budget, deadline, branch_on=leaf)
+            self.incumbents.prove(budget, leaf.bound, by=CORE_SEARCH)
+            self._work_outside_oracle += leaf.work
+            self.statistics["work on the tree"] += leaf.work
+            # The bound may have settled the question, as an infinite one always does.
+            deadline.check()
+            self.schedule.give_way(deadline)
+            wants_cuts = self.schedule.wants_cuts(leaf)
+            if leaf.shares is not None and (leaf.is_whole or wants_cuts):
+                return leaf, leaf.shares
 
     def _another_as_cheap(self, hitting_set: set[int], budget: int) -> set[int]:
         """Swaps terms at random for others of the same weight, since another set may be easier to decide."""
-        cores, weights = self._cores_within(budget), self.model.weights
+        cores, weights = self.cores.within(budget), self.model.weights
         chosen = set(hitting_set)
         for term in self.rng.permutation(sorted(chosen)).tolist():
             chosen.discard(term)
@@ -222,10 +205,6 @@ class CoreMethod:
                 able = sorted(t for t in frozenset.intersection(*unmet) if weights[t] == weights[term])
                 chosen.add(able[self.rng.integers(len(able))])
         return chosen
-
-    def _cores_within(self, budget: int) -> list[frozenset[int]]:
-        """A core holds for its own budget and smaller ones only. The bound's soundness rests on this."""
-        return [self.model.affordable(core.terms) for core in self.clause_of if core.budget >= budget]
 
     # Step 2: the question.
 
@@ -236,7 +215,7 @@ class CoreMethod:
         if isinstance(verdict, Satisfied):
             before = self.work
             verdict = self._ask(hitting_set, budget, PARAMETERS.in_whole_rows.times(scale), deadline)
-            self.statistics.whole_rows_work += self.work - before
+            self.statistics["work on whole rows"] += self.work - before
         # A whole point gives an optimal answer, and so ends the search, unless it only seemed whole.
         if isinstance(verdict, Satisfied) or (isinstance(verdict, Undecided) and verdict.is_stuck):
             self._ask_cp_sat(deadline)
@@ -245,7 +224,7 @@ class CoreMethod:
     def _ask(self, paid: set[int], budget: int, effort: Effort, deadline: Deadline) -> Verdict:
         """Whether a release can spare all other terms. A point counts only once it shows no new ghost."""
         oracle = self.ready_oracle(deadline)
-        self.statistics.questions += 1
+        self.statistics["questions"] += 1
         while True:
             spared = oracle.terms_outside(paid, deadline)
             if best := self.incumbents.best(budget) or self.incumbents.best(self.model.problem.budget):
@@ -254,11 +233,11 @@ class CoreMethod:
             if isinstance(verdict, Refuted):
                 return verdict
             if isinstance(verdict, Undecided):
-                self.statistics.undecided += 1
+                self.statistics["undecided"] += 1
                 break
             if not self._learn_ghosts(verdict.point, paid, deadline):
-                self.statistics.points += 1
-                self._paid_by_points.append((budget, ~_bits(spared.tolist())))
+                self.statistics["points"] += 1
+                self._shrinker.note_point(spared.tolist(), budget)
                 break
         self.schedule.suggest(oracle, verdict.point, budget, paid)
         return verdict
@@ -282,8 +261,8 @@ class CoreMethod:
         """Where floating point fails, CP-SAT decides the inequalities that the oracle ended with."""
         deadline.check()
         oracle = self.ready_oracle(deadline)
-        nodes = PARAMETERS.cp_sat_nodes * min(self.schedule.scale, 2**self.statistics.cp_sat_calls)
-        self.statistics.cp_sat_calls += 1
+        nodes = PARAMETERS.cp_sat_nodes * min(self.schedule.scale, 2 ** self.statistics["calls of CP-SAT"])
+        self.statistics["calls of CP-SAT"] += 1
         run = Run(deadline, self._options.seed, max_nodes=nodes, any_solution=True)
         found = solve_in_whole_rows(self.model, oracle.asserted(), run)
         self._work_outside_oracle += PARAMETERS.work_per_cp_sat_node * nodes
@@ -296,79 +275,70 @@ class CoreMethod:
     # Steps 3 and 4: the cores.
 
     def _extract_cores(
-        self, verdict: Verdict, paid: set[int], budget: int, ceiling: float, deadline: Deadline
+        self,
+        verdict: Verdict,
+        paid: set[int],
+        shares: Shares,
+        budget: int,
+        ceiling: float,
+        most: float,
+        deadline: Deadline,
     ) -> None:
-        """Goes on from the verdict on `paid`, until there is no new core or the terms paid cost too much."""
+        """Goes on from the verdict on `paid`, for at most so many cores that `shares` do not hit."""
         model = self.model
-        extra_terms = PARAMETERS.extra_terms if len(self.clause_of) > PARAMETERS.many_cores else 0
         while isinstance(verdict, Refuted):
             # Step 3.
-            core = self._record(self._shrunk(verdict, budget, deadline))
+            core = self._record(self._shrunk(verdict, shares, budget, deadline))
             # Step 4.
             payable = [term for term in sorted(core) if model.allows([term, *paid])]
-            if not payable:
+            most -= 1
+            if not payable or not most or is_hit(core, shares):
                 break
-            self._prove_by_disjoint_cores(budget)
             paid = paid | model.entailed([self._term_to_pay(payable, paid)], paid)
-            if model.weight_of(paid) >= min(ceiling, self.incumbents.best_cost(budget)):
-                if extra_terms == 0:
+            if not shares:
+                self._prove_by_disjoint_cores(budget)
+                if (
+                    model.weight_of(paid)
+                    >= min(ceiling, self.incumbents.best_cost(budget)) + PARAMETERS.extra
+                ):
                     break
-                extra_terms -= 1
             verdict = self._ask(paid, budget, PARAMETERS.in_fractions, deadline)
         _log.debug("extraction: %d terms paid, %s, work %.1e", len(paid), type(verdict).__name__, self.work)
 
-    def _shrunk(self, found: Refuted, budget: int, deadline: Deadline) -> Refuted:
-        """Asks again without each term in turn, first those that entail least and are in most cores."""
+    def _shrunk(self, found: Refuted, shares: Shares, budget: int, deadline: Deadline) -> Refuted:
         before = self.work
-        self.statistics.terms_found += len(found.core.terms)
+        self.statistics["terms found"] += len(found.core.terms)
         if self._options.uses("small-lemmas"):
-            needed = self._needed_terms(found.core.terms, budget)
-            for term in sorted(
-                self.model.affordable(found.core.terms),
-                key=lambda term: (len(self.model.entailed([term])), -self._appearances[term], -term),
-            ):
-                if term in found.core.terms and len(found.core.terms) > 1 and term not in needed:
-                    rest = sorted(found.core.terms - {term})
-                    if verdict := self.ready_oracle(deadline).refute(rest, budget, deadline):
-                        found = verdict
-                        needed = self._needed_terms(found.core.terms, budget)
-        self.statistics.terms_kept += len(found.core.terms)
-        self.statistics.shrinking_work += self.work - before
+            found = self._shrinker.shrunk(found, shares, self.ready_oracle(deadline), budget, deadline)
+        self.statistics["terms kept"] += len(found.core.terms)
+        self.statistics["work on shrinking"] += self.work - before
         return found
-
-    def _needed_terms(self, core: frozenset[int], budget: int) -> set[int]:
-        """The terms that cannot leave the core, because a known point spares all the others."""
-        bits = _bits(core)
-        paid = (bits & terms for within, terms in self._paid_by_points if within <= budget)
-        return {terms.bit_length() - 1 for terms in paid if terms.bit_count() == 1}
 
     def _term_to_pay(self, terms: list[int], paid: set[int]) -> int:
         """The greedy choice for a hitting set: the most cores for the weight added. Ties fall at random."""
 
         def cores_per_weight(term: int) -> float:
             added = self.model.weight_of(self.model.entailed([term], paid))
-            return (self._appearances[term] + self.rng.random()) / added
+            return (self.cores.appearances[term] + self.rng.random()) / added
 
         return max(terms, key=cores_per_weight)
 
     def _record(self, found: Refuted) -> frozenset[int]:
-        """Keeps the core, also for the other methods, and gives its terms."""
-        if found.core not in self.clause_of:
-            self.clause_of[found.core] = found.clause
-            self.model.cores.append(found.core)
-            self._appearances.update(found.core.terms)
-            self.statistics.cores += 1
+        """Keeps the core, and gives its terms."""
+        assert self.oracle is not None
+        self.cores.add(found.core, Source(self.oracle, found.clause))
+        self.statistics["cores"] += 1
         return found.core.terms
 
     def _prove_by_disjoint_cores(self, budget: int) -> None:
         """(C2) A bound that need not wait for the next round: each disjoint core costs its lightest term."""
         # Among many cores, this takes long and cannot match the last hitting set.
-        if self._last_cores and len(self.clause_of) > PARAMETERS.many_cores:
+        if self.cores.multipliers and len(self.cores) > PARAMETERS.many_cores:
             return
         for within in {budget, self.model.problem.budget}:
             used: set[int] = set()
             bound = 0
-            for terms in sorted(self._cores_within(within), key=len):
+            for terms in sorted(self.cores.within(within), key=len):
                 if terms and used.isdisjoint(terms):
                     used |= terms
                     bound += min(self.model.weights[term] for term in terms)
@@ -377,7 +347,7 @@ class CoreMethod:
     def _try_pairs(self, budget: int, deadline: Deadline) -> None:
         """Where many cores are pairs, asks about every other pair of their terms, which saves many rounds."""
         oracle = self.ready_oracle(deadline)
-        known = {core for core in self._cores_within(budget) if len(core) <= 2}
+        known = {core for core in self.cores.within(budget) if len(core) <= 2}
         pairs = [core for core in known if len(core) == 2]
         terms = {term for pair in pairs for term in pair if frozenset([term]) not in known}
         if len(pairs) < max(PARAMETERS.many_pairs, len(terms)):
@@ -401,12 +371,20 @@ class CoreMethod:
 
     def _bound_the_memory(self) -> None:
         """Drops an oracle whose log has grown too long. The cores stay true, but lose their proofs."""
-        if self.logged_literals > PARAMETERS.most_logged_literals:
+        if self.oracle and self.logged_literals > PARAMETERS.most_logged_literals:
             self._work_outside_oracle = self.work
+            self.cores.forget_proofs(self.oracle)
             self.oracle = None
-            self.clause_of = dict.fromkeys(self.clause_of)
 
 
-def _bits(terms: Iterable[int]) -> int:
-    """The terms as the bits of an integer."""
-    return sum(1 << term for term in terms)
+class CoreHelper(CoreMethod):
+    """A further core search, with an oracle of its own, that works on the cores and the tree of the first."""
+
+    def pursue(self, goal: Goal, deadline: Deadline) -> None:
+        pause = deadline.within(0 if self.oracle else PARAMETERS.seconds_before_helpers)
+        while not pause.passed:
+            time.sleep(0.002)
+        deadline.check()
+        # What is too large for a helper is so for the first search too, which then decides what to do.
+        with suppress(ProgramTooLarge):
+            super().pursue(goal, deadline)

@@ -1,13 +1,13 @@
 """The core search's oracle, which decides whether a release can spare some terms.
 
 It is a small SMT solver: clause learning (cdcl.py) over a linear program (simplex.py). This file numbers the
-model's inequalities and terms as literals, and owns the arrays, since a kernel allocates nothing. Variable v
+model's inequalities and terms as literals, and grows the arrays that arrays.py has made. Variable v
 has the literals 2v and, negated, 2v + 1.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from rulehide.base.errors import ProgramTooLarge
 from rulehide.compiling.loading import call, is_compiled
 from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW, REQUIRED, Clause, Core
-from rulehide.formulation.edit import Columns
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
 from rulehide.search.cores import cdcl
+from rulehide.search.cores.arrays import MAIN, SCRATCH, empty_arrays, empty_merger, grown_fields, padded
 from rulehide.search.cores.cdcl import (
     ANSWER,
     ASSERTED,
@@ -31,24 +31,10 @@ from rulehide.search.cores.cdcl import (
     NONE,
     UNLOGGED,
     VARIABLES,
-    Clauses,
-    Trail,
 )
-from rulehide.search.cores.merging import MOST_PATTERNS, Merger
-from rulehide.search.cores.simplex import NOT_LINEAR, SIZE, WORK, Basis, System
+from rulehide.search.cores.simplex import NOT_LINEAR, SIZE, WORK
 from rulehide.search.incidence import MAX_CELLS, Incidence, grown
 from rulehide.search.parameters import PARAMETERS, Effort
-
-MAIN, SCRATCH = range(2)
-"""The two bases. The questions of `refute` use the second, so that the first keeps its point."""
-CANDIDATES = 7
-"""The violated inequalities among which the simplex method picks its next row."""
-MAX_BASIS = 1_500
-"""The most tight inequalities. The basis is a dense matrix with so many rows and columns."""
-MOST_MERGED = 2**15
-"""The most columns of a merged program."""
-SPLIT_LISTS = 4_099
-"""The size of the hash table of the variables that are made for branching."""
 
 
 class Form(NamedTuple):
@@ -120,6 +106,8 @@ class Oracle:
         self._inequalities: dict[int, Inequality] = {}
         self._spared = np.zeros(0, dtype=np.int64)
         """The literal that says that each term is spared, or 0 while none of its clauses has been read."""
+        self._entailments = np.zeros((0, 2), dtype=np.int64)
+        """Each pair of a term and one that it entails, among those that have been read."""
         self._partial: dict[int, tuple[Clause, int]] = {}
         """Each partial clause and its place in `choices`, by the literal for its unlisted alternatives."""
         self._new_forms: list[Form] = []
@@ -127,10 +115,10 @@ class Oracle:
         self._guide: Ints | None = None
         self._literals_guided = 0
         self._clauses_read = self._python_work = 0
-        self.system, self.clauses, self._trail, self._bases = _empty_arrays(
+        self.system, self.clauses, self._trail, self._bases = empty_arrays(
             model, self.columns, self.incidence, costs
         )
-        self._merger, self._small = _empty_merger(self.system)
+        self._merger, self._small = empty_merger(self.system)
         self._frequent = None
         """The coefficients of "frequent", if the support threshold is a share of the release."""
         given = [[self._literal(model.facts.admissible(model.problem.budget))]]
@@ -159,7 +147,14 @@ class Oracle:
         """Takes in the clauses that the model has gained. A question may name only terms that were read."""
         if new := self._model.clauses[self._clauses_read :]:
             self._read(new, deadline)
+            terms = dict.fromkeys(clause.term for clause in new)
+            pairs = [(term, other) for term in terms for other in self._model.entails.get(term, ())]
+            pairs = [pair for pair in pairs if self.has_read(pair[1])]
+            self._entailments = np.append(self._entailments, np.array(pairs, np.int64).reshape(-1, 2), axis=0)
             self._clauses_read += len(new)
+
+    def has_read(self, term: int) -> bool:
+        return term < len(self._spared) and bool(self._spared[term])
 
     def terms_outside(self, paid: Collection[int], deadline: Deadline) -> Ints:
         """All of the model's terms but these."""
@@ -170,7 +165,12 @@ class Oracle:
 
     def decide(self, terms: Sequence[int] | Ints, budget: int, effort: Effort, deadline: Deadline) -> Verdict:
         """Whether some release within the budget spares all of these terms. It starts from the last point."""
-        status = self._search(terms, budget, effort, MAIN, deadline)
+        # (C5) A term is spared with any that it entails, so its own inequality would only slow each pivot.
+        is_assumed = np.zeros(len(self._spared), dtype=bool)
+        is_assumed[np.asarray(terms, dtype=np.int64)] = True
+        entailing, entailed = self._entailments.T
+        is_assumed[entailing[is_assumed[entailed]]] = False
+        status = self._search(np.flatnonzero(is_assumed), budget, effort, MAIN, deadline)
         if status == cdcl.FOUND_CORE:
             return self._refuted(budget)
         listed = len(self.columns.capacity)
@@ -292,7 +292,7 @@ class Oracle:
                 self._partial[literals[-1]] = clause, int(state[CHOICES]) + len(choices) - 1
             clauses.append(literals + paid)
         self._add(clauses, GIVEN, deadline)
-        self.clauses = _grown(self.clauses, choices=state[CHOICES] + len(choices))
+        self.clauses = grown_fields(self.clauses, choices=state[CHOICES] + len(choices))
         self.clauses.choices[state[CHOICES] :][: len(choices)] = np.reshape(choices, (-1, 2))
         state[CHOICES] += len(choices)
 
@@ -360,14 +360,14 @@ class Oracle:
         variables = len(grown(self._trail.levels, state[VARIABLES] + variables + 8))
         clauses = len(grown(old.kinds, state[CLAUSES] + clauses + 8))
         self.system = replace(
-            _grown(self.system, forms=variables, scales=variables, truth=2 * variables),
+            grown_fields(self.system, forms=variables, scales=variables, truth=2 * variables),
             **{name: getattr(incidence, name) for name in ("supports", "bodies", "sides", "counts")},
         )
         by_variable = ("asserted", "reasons", "seen", "activity", "next_split", "guide")
-        trail = _grown(self._trail, **dict.fromkeys(by_variable, variables), chosen_for=2 * variables)
-        self._trail = replace(trail, levels=_padded(trail.levels, variables))
+        trail = grown_fields(self._trail, **dict.fromkeys(by_variable, variables), chosen_for=2 * variables)
+        self._trail = replace(trail, levels=padded(trail.levels, variables))
         self.clauses = replace(
-            _grown(
+            grown_fields(
                 old,
                 **dict.fromkeys(("start", "evidence_start", "last_used", "units"), clauses + 1),
                 **dict.fromkeys(("watched", "next_watch"), 2 * clauses),
@@ -375,125 +375,14 @@ class Oracle:
                 literals=old.start[state[CLAUSES]] + literals + 4 * variables,
                 evidence=old.evidence_start[state[CLAUSES]] + 4 * variables,
             ),
-            kinds=_padded(old.kinds, clauses),
+            kinds=padded(old.kinds, clauses),
         )
-        self._merger = _grown(self._merger, places=len(incidence))
+        self._merger = grown_fields(self._merger, places=len(incidence))
         self._small = replace(
-            _grown(self._small, forms=variables), scales=self.system.scales, truth=self.system.truth
+            grown_fields(self._small, forms=variables), scales=self.system.scales, truth=self.system.truth
         )
         words = -(-len(incidence) // 64)
         self._bases = [
-            replace(_grown(basis, counts=len(incidence)), followed=_padded(basis.followed, words))
+            replace(grown_fields(basis, counts=len(incidence)), followed=padded(basis.followed, words))
             for basis in self._bases
         ]
-
-
-def _grown(arrays: Any, **lengths: int) -> Any:
-    """A copy of a kernel's record, in which the named arrays have at least these lengths."""
-    return replace(arrays, **{name: grown(getattr(arrays, name), size) for name, size in lengths.items()})
-
-
-def _padded(array: Any, length: int) -> Any:
-    """The array with zeros added, to exactly this length."""
-    return array if len(array) == length else np.append(array, np.zeros(length - len(array), array.dtype))
-
-
-def _empty_arrays(
-    model: Model, edit: Columns, incidence: Incidence, costs: Floats
-) -> tuple[System, Clauses, Trail, list[Basis]]:
-    """The kernels' records, with no variables or clauses yet."""
-
-    def whole(*shape: int) -> Any:
-        return np.zeros(shape, dtype=np.int64)
-
-    problem = model.problem
-    widths = np.diff(edit.kind_starts)
-    kinds = np.arange(len(widths))
-    nothing = np.zeros(len(kinds))
-    copies_of_kind = np.where(widths > 0, np.append(edit.copies, 0)[edit.kind_starts[:-1]], 0)
-    count = problem.support_threshold.at(problem.size) if problem.support_threshold.is_share else 1
-    # The last column is how far the threshold's count has fallen (C3).
-    columns = len(edit.capacity) + len(kinds) + 1
-    most = min(columns + 2, MAX_BASIS)
-    system = System(
-        size=problem.size,
-        bulk=max(problem.size, int(edit.capacity @ edit.sizes)),
-        threshold=count,
-        shape=np.array([len(edit.capacity), len(kinds)]),
-        capacity=np.concatenate((edit.capacity, copies_of_kind, [count - 1]), dtype=float),
-        costs=np.concatenate((costs * edit.sizes, nothing, [1e-3])),
-        sizes=np.append(edit.sizes, nothing),
-        copies=edit.copies.astype(float),
-        kinds=np.append(np.repeat(kinds, widths), kinds),
-        kind_starts=edit.kind_starts,
-        supports=incidence.supports,
-        bodies=incidence.bodies,
-        sides=incidence.sides,
-        counts=incidence.counts,
-        forms=whole(0, 6),
-        scales=np.zeros((0, 2)),
-        truth=whole(0),
-    )
-    clauses = Clauses(
-        **{name: whole(0, 2) if name == "choices" else whole(1) for name in Clauses.__annotations__}
-    )
-    empty = ("asserted", "levels", "reasons", "seen", "chosen_for", "next_split", "guide")
-    trail = Trail(
-        **{name: whole(0) for name in empty},
-        state=whole(ANSWER + 1),
-        activity=np.zeros(0),
-        bump=np.ones(1),
-        first_split=whole(SPLIT_LISTS),
-        weights=np.zeros(most + 1),
-    )
-    bases = [
-        Basis(
-            **{name: np.zeros(columns) for name in ("point", "prices", "ratios")},
-            **{name: np.zeros(most + 1) for name in ("duals", "row", "column", "ray")},
-            **{name: whole(most) for name in ("tight", "columns", "ray_literals")},
-            reduced_costs=system.costs.copy(),
-            direction=np.ones(columns),
-            inverse=np.zeros((most, most)),
-            counts=np.zeros((0, 2)),
-            followed=np.zeros(0, dtype=np.uint64),
-            removed=np.zeros(1),
-            keys=whole(len(kinds)),
-            reached=whole(len(kinds)),
-            state=whole(5),
-            candidates=whole(CANDIDATES),
-            distances=np.zeros(CANDIDATES),
-            breakpoints=whole(columns + 1),
-        )
-        for _ in (MAIN, SCRATCH)
-    ]
-    for basis in bases:
-        call(cdcl.restart, system, basis)
-    return system, clauses, trail, bases
-
-
-def _empty_merger(whole: System) -> tuple[Merger, System]:
-    """The room for a small copy of the program. Merging is given up if it does not halve the columns."""
-    listed, sides = len(whole.copies), whole.sides.shape[1]
-    most = max(1, min(listed // 2, MOST_MERGED))
-    # Each merged column may be a kind of its own, with an empty column.
-    columns = 2 * most + 1
-    merger = Merger(
-        state=np.zeros(2, dtype=np.int64),
-        patterns=np.zeros(MOST_PATTERNS, dtype=np.int64),
-        places=np.zeros(0, dtype=np.int64),
-        salts=np.random.default_rng(0).integers(2**63, size=(MOST_PATTERNS, sides)),
-        signatures=np.zeros(listed, dtype=np.int64),
-        examples=np.zeros(most, dtype=np.int64),
-        hashes=np.zeros((2, most), dtype=np.int64),
-        tables=np.zeros((2, 2 << most.bit_length()), dtype=np.int64),
-    )
-    small = replace(
-        whole,
-        shape=np.zeros(2, dtype=np.int64),
-        **{name: np.zeros(columns) for name in ("capacity", "costs", "sizes")},
-        **{name: np.zeros(columns, dtype=np.int64) for name in ("kinds", "kind_starts")},
-        **{name: np.zeros((most, MOST_PATTERNS // 64), dtype=np.uint64) for name in ("supports", "bodies")},
-        sides=np.zeros((MOST_PATTERNS, sides, -(-most // 64)), dtype=np.uint64),
-        counts=np.zeros((MOST_PATTERNS, 2), dtype=np.int64),
-    )
-    return merger, small

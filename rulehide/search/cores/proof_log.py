@@ -20,35 +20,32 @@ KINDS = {GIVEN: "given", ROWS: "rows", CHAIN: "chain"}
 
 
 class StoredProof(NamedTuple):
-    """A checked certificate to build on: the term that each literal pays, and the steps that are cores."""
+    """A checked certificate to build on, and the step of each core in it."""
 
     certificate: Certificate
-    terms: dict[int, int]
-    cores: list[int]
+    cores: dict[frozenset[int], int]
 
 
 class ProofLog:
     """A certificate that is being written, from which `certificate` takes the steps that are needed.
 
-    The oracle numbers its literals 2v and 2v + 1. Those of a certificate are n and -n, for atom n.
+    An oracle numbers its literals 2v and 2v + 1. Those of a certificate are n and -n, for atom n.
     """
 
-    def __init__(self, model: Model, oracle: Oracle | None, stored: StoredProof | None = None) -> None:
-        self._model, self._oracle = model, oracle
-        self.atoms: list[Atom] = []
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self.steps: list[Step] = []
-        self.prices: dict[int, int] = {}
-        """The weight of each literal that says that a rule is lost, or is a ghost."""
-        self._literals: dict[int, int] = {}
-        """The certificate's literal for each of the oracle's."""
-        self._paid: dict[int, int] = {}
-        """The certificate's literal that says that each term is paid."""
-        self._step_of: dict[int, int | None] = {}
-        """The step for each of the oracle's clauses that has been translated."""
-        if stored:
-            self.atoms, self.steps = stored.certificate.atoms[:], stored.certificate.steps[:]
-            self._paid = {term: literal for literal, term in stored.terms.items()}
-            self.prices = {literal: model.weights[term] for literal, term in stored.terms.items()}
+        self._atoms: dict[Atom, int] = {}
+        self._literals: dict[tuple[Oracle, int], int] = {}
+        """The certificate's literal for each of an oracle's."""
+
+    def take_over(self, certificate: Certificate) -> int:
+        """Adds all of its steps, and gives the number of the first."""
+        first, numbers = len(self.steps), list(map(self._number, certificate.atoms))
+        for step in certificate.steps:
+            clause = [numbers[abs(literal) - 1] * (1 if literal > 0 else -1) for literal in step.clause]
+            self.add(step._replace(clause=clause, premises=[first + premise for premise in step.premises]))
+        return first
 
     def add(self, step: Step) -> int:
         self.steps.append(step)
@@ -57,39 +54,32 @@ class ProofLog:
     def clause(self, step: int) -> list[int]:
         return self.steps[step].clause
 
-    def derive(self, cores: list[int], deadline: Deadline) -> list[int | None]:
+    def derive(self, oracle: Oracle, cores: list[int], deadline: Deadline) -> list[int | None]:
         """The step for each of these clauses of the oracle, or None if it rests on one of CP-SAT's."""
-        if self._oracle is None:
-            return []
-        clauses = self._oracle.clauses
+        clauses = oracle.clauses
         needed, unread = set(cores), list(cores)
         while unread:
             new = set(_premises(clauses, unread.pop())) - needed
             unread += new
             needed |= new
+        step_of: dict[int, int | None] = {}
         # A clause comes after its premises in the log.
-        for clause in sorted(needed - self._step_of.keys()):
+        for clause in sorted(needed):
             deadline.check()
-            self._step_of[clause] = self._translate(clause, self._oracle)
-        return [self._step_of[core] for core in cores]
+            premises = [step_of[at] for at in _premises(clauses, clause)]
+            step_of[clause] = self._translate(clause, premises, oracle)
+        return [step_of[core] for core in cores]
 
-    def _translate(self, clause: int, oracle: Oracle) -> int | None:
-        """Adds the step for one clause, whose premises have theirs. None if the checker cannot replay it."""
+    def _translate(self, clause: int, premises: list[int | None], oracle: Oracle) -> int | None:
+        """Adds the step for one clause, given its premises' steps. None if the checker cannot replay it."""
         clauses = oracle.clauses
         kind = int(clauses.kinds[clause])
-        premises = [self._step_of[at] for at in _premises(clauses, clause)]
         if kind not in KINDS or None in premises:
             return None
         literals = clauses.literals[clauses.start[clause] : clauses.start[clause + 1]]
         said = [self._literal(literal, oracle) for literal in literals.tolist()]
         multipliers = _evidence(clauses, clause) if kind == ROWS else []
         return self.add(Step(KINDS[kind], said, [at for at in premises if at is not None], multipliers))
-
-    def entailments(self, cores: list[int]) -> list[int]:
-        """(C5) A step for each term that the terms of these cores entail."""
-        term_of = {literal: term for term, literal in self._paid.items()}
-        pairs = self._model.entailments(term_of[literal] for core in cores for literal in self.clause(core))
-        return [self.add(Step("given", [-self._paying(a), self._paying(b)], [], [])) for a, b in pairs]
 
     def certificate(self, last: int, bound: Fraction, spare: Sequence[int] = ()) -> Certificate:
         """The steps on which `last` and those in `spare` rest, renumbered. `last` has the empty clause.
@@ -104,11 +94,9 @@ class ProofLog:
             if at in needed:
                 needed.update(self.steps[at].premises)
         place = {old: new for new, old in enumerate(sorted(needed))}
-        number: dict[Atom, int] = {}
-        renamed: dict[int, int] = {}
-        for old in sorted({abs(literal) for at in place for literal in self.clause(at)}):
-            renamed[old] = number.setdefault(self.atoms[old - 1], len(number) + 1)
-            renamed[-old] = -renamed[old]
+        atoms = list(self._atoms)
+        used = sorted({abs(literal) for at in place for literal in self.clause(at)})
+        renamed = {old * sign: new * sign for new, old in enumerate(used, 1) for sign in (1, -1)}
         steps = [
             step._replace(
                 clause=[renamed[literal] for literal in step.clause],
@@ -116,28 +104,26 @@ class ProofLog:
             )
             for step in map(self.steps.__getitem__, place)
         ]
-        return Certificate(bound if any(step.kind == "cost" for step in steps) else None, list(number), steps)
+        uses_bound = any(step.kind == "cost" for step in steps)
+        return Certificate(bound if uses_bound else None, [atoms[old - 1] for old in used], steps)
 
-    def _paying(self, term: int) -> int:
+    def paying(self, term: int) -> int:
         """The literal that pays the term: a pattern of D is not present, or another is."""
-        if term not in self._paid:
-            rule = self._model.term_rules[term]
-            self.atoms.append(Atom("present", rule))
-            self._paid[term] = len(self.atoms) * (-1 if rule in self._model.mined else 1)
-            self.prices[self._paid[term]] = self._model.weights[term]
-        return self._paid[term]
+        rule = self._model.term_rules[term]
+        return self._number(Atom("present", rule)) * (-1 if rule in self._model.mined else 1)
+
+    def _number(self, atom: Atom) -> int:
+        return self._atoms.setdefault(atom, len(self._atoms) + 1)
 
     def _literal(self, literal: int, oracle: Oracle) -> int:
         """The certificate's literal for one of the oracle's. Its atom is added if it is new."""
-        if literal not in self._literals:
-            positive = literal & ~1
+        positive = literal & ~1
+        if (oracle, positive) not in self._literals:
             if positive in oracle.term_of:
-                said = self._paying(oracle.term_of[positive])
+                self._literals[oracle, positive] = self.paying(oracle.term_of[positive])
             else:
-                self.atoms.append(_linear_atom(literal >> 1, oracle))
-                said = len(self.atoms)
-            self._literals[positive], self._literals[positive + 1] = said, -said
-        return self._literals[literal]
+                self._literals[oracle, positive] = self._number(_linear_atom(literal >> 1, oracle))
+        return self._literals[oracle, positive] * (-1 if literal & 1 else 1)
 
 
 def _linear_atom(variable: int, oracle: Oracle) -> Atom:

@@ -5,7 +5,8 @@ Nothing here bears on whether a bound is true. "The schedule" in models/cores.md
 
 import logging
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from rulehide.base.arrays import Floats
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
 from rulehide.formulation.model import Model
+from rulehide.search.cores.hitting_tree import Leaf, Node
 from rulehide.search.cores.oracle import Oracle
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.local.method import LocalSearch
@@ -51,6 +53,10 @@ class Schedule:
         self._work_before_round = 0
         self._work_earned = 0
         """The work that rounds with no core have earned the local search."""
+        self._owed_to_branching = 0.0
+        """The work that the tree does before cuts are sought again."""
+        self._last_cut: tuple[Node, float] | None = None
+        """The node that was last cut, and its value before that."""
         self._partner = local
         """The local search that takes turns on this thread. With more threads, `local` has its own."""
         if local and options.threads > 1:
@@ -65,6 +71,29 @@ class Schedule:
         """A deadline that also ends once the core search has done so much more work."""
         limit = self._search.work + work
         return Until(lambda: self._search.work > limit, deadline)
+
+    @property
+    def cores_per_round(self) -> float:
+        return PARAMETERS.cores_per_round
+
+    @contextmanager
+    def cutting(self, leaf: Leaf) -> Iterator[None]:
+        """A round of cuts. Branching gets work in proportion, unless they turn out to raise the leaf well."""
+        before = self._search.work
+        yield
+        self._owed_to_branching = PARAMETERS.branching_per_cutting * (self._search.work - before)
+        self._last_cut = leaf.node, leaf.node.value or 0
+
+    def wants_cuts(self, leaf: Leaf) -> bool:
+        """To be called after each step of the tree."""
+        self._owed_to_branching -= leaf.work
+        if self._last_cut:
+            (node, before), self._last_cut = self._last_cut, None
+            if (node.value or 0) > before * (1 + PARAMETERS.gain_to_cut_again) + 1e-3 and (
+                node is leaf.node or PARAMETERS.anywhere
+            ):
+                self._owed_to_branching = 0
+        return self._owed_to_branching <= 0
 
     def before_first_round(self, budget: int, deadline: Deadline) -> None:
         """Under a large budget, probes near the table for a good first answer, unless the problem is easy."""

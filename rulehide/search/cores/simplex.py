@@ -4,10 +4,10 @@ The columns are the edit's, and last how far the support threshold's count has f
 the tight inequalities, and the ratio test passes every bound that it can (the long-step rule). No
 coefficient is stored: they all follow from the bit sets of the patterns.
 
-When items are removed, each kind of transaction also gets a column that takes nothing, so that its columns add
-up to its copies. That equation is a generalised upper bound (Dantzig and Van Slyke, 1967), and stays out of
-the basis: one *key* column of each kind takes whatever the others leave. A column's coefficients, price and
-reduced cost then count from those of its key, and the long step changes keys.
+When items are removed, each kind of transaction also gets a column that takes nothing, so that its columns
+add up to its copies. That equation is a generalised upper bound (Dantzig and Van Slyke, 1967), and stays out
+of the basis: one *key* column of each kind takes whatever the others leave. A column's coefficients, price
+and reduced cost then count from those of its key, and the long step changes keys.
 
 Nothing here has to be exact. A conflict counts only once `refutes` has checked it (C1).
 """
@@ -26,6 +26,7 @@ from rulehide.compiling import (
     WordCube,
     WordMatrix,
     Words,
+    bit_count,
     lowest_bit,
 )
 
@@ -39,16 +40,21 @@ FEASIBLE, INFEASIBLE, PAUSED, FAILED = range(4)
 SUBJECT, PER_SUPPORTER, PER_OPPONENT, PER_KEPT, PER_THRESHOLD, LEAST = range(6)
 """The columns of `forms`. A *subject* is what an inequality counts.
 
-It is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column. The supporters of a column are its copies
-that are left unused.
+It is a pattern's number, NOT_LINEAR, or FIRST_COLUMN minus a column. The supporters of a column are its
+copies that are left unused.
 """
 NOT_LINEAR, FIRST_COLUMN = -1, -2
 LISTED, KINDS = range(2)
 """The places in `System.shape`: the edit's columns, and the kinds. The kinds' empty columns come next."""
 SHARED = -1
 """In `Basis.reached`, a kind that has a basic column beside its key, and so cannot change its key."""
-SIZE, PIVOTS, WORK, RAY_SIZE, IS_NEW_SEARCH = range(5)
-"""The places in `Basis.state`. SIZE is the number of tight inequalities, and so of basic columns."""
+SIZE, PIVOTS, WORK, RAY_SIZE, IS_NEW_SEARCH, FOLLOWED, ENTRIES_FOLLOWED = range(7)
+"""The places in `Basis.state`. SIZE is the number of tight inequalities, and so of basic columns.
+
+The last two count the patterns that are followed, and their coefficients.
+"""
+DENSE_WORD = 12
+"""With more bits set, vector instructions pass over a whole word sooner than a loop over its bits."""
 
 
 class System(Fields):
@@ -112,6 +118,8 @@ class Basis(Fields):
     ray_literals: Ints
     breakpoints: Ints
     ratios: Floats
+    flipped: WordMatrix
+    """Bit sets of the columns that rise by one, and of those that fall by one."""
     reached: Ints
     """For each kind, the column that is cheapest at the length that the dual step has reached."""
     candidates: Ints
@@ -133,13 +141,18 @@ def reset(system: System, basis: Basis) -> None:
     for column in range(threshold_column(system) + 1):
         basis.point[column], basis.direction[column] = 0.0, 1.0
         basis.reduced_costs[column] = system.costs[column]
-    for word in range(len(basis.followed)):
-        basis.followed[word] = 0
+    _follow_none(basis)
     for kind in range(system.shape[KINDS]):
         empty = basis.keys[kind] = system.shape[LISTED] + kind
         basis.point[empty], basis.direction[empty] = system.capacity[empty], 0.0
     basis.removed[0] = basis.state[SIZE] = basis.state[PIVOTS] = 0
     basis.state[WORK] += threshold_column(system)
+
+
+def _follow_none(basis: Basis) -> None:
+    for word in range(len(basis.followed)):
+        basis.followed[word] = 0
+    basis.state[FOLLOWED] = basis.state[ENTRIES_FOLLOWED] = 0
 
 
 def is_followed(basis: Basis, subject: int) -> bool:
@@ -157,6 +170,8 @@ def _entries(system: System, rule: int, side: int) -> int:
 def follow(system: System, basis: Basis, rule: int) -> None:
     """Counts the rule at the point, and keeps its counts up to date from now on."""
     basis.followed[rule >> 6] |= ONE << np.uint64(rule & 63)
+    basis.state[FOLLOWED] += 1
+    basis.state[ENTRIES_FOLLOWED] += _entries(system, rule, 0) + _entries(system, rule, 1)
     basis.counts[rule, 0], basis.counts[rule, 1] = system.counts[rule, 0], system.counts[rule, 1]
     for side in range(system.sides.shape[1]):
         gone = 0.0
@@ -239,9 +254,13 @@ def _price(system: System, basis: Basis, size: int) -> None:
             if subject < 0:
                 prices[FIRST_COLUMN - subject] += amount
                 continue
-            work += _entries(system, subject, side & 1)
+            work += min(_entries(system, subject, side & 1), DENSE_WORD * words(system))
             for word in range(words(system)):
                 bits = system.sides[subject, side, word]
+                if bit_count(bits) > DENSE_WORD:
+                    for bit in range(64):
+                        prices[np.uint64(word * 64 + bit)] += amount if bits >> np.uint64(bit) & ONE else 0.0
+                    continue
                 while bits:
                     prices[word * 64 + lowest_bit(bits)] += amount
                     bits &= bits - ONE
@@ -277,21 +296,64 @@ def _move(system: System, basis: Basis, column: int, amount: float) -> None:
         _shift(system, basis, basis.keys[system.kinds[column]], -amount)
 
 
-def _settle(system: System, basis: Basis) -> None:
-    """Puts each column at the bound that its reduced cost asks for, and makes the tight rows tight again."""
-    size = basis.state[SIZE]
-    flippable = 0 if system.shape[KINDS] else threshold_column(system) + 1
-    for column in range(flippable):
+def _flip(system: System, basis: Basis) -> None:
+    """Puts each column at the bound that its reduced cost asks for.
+
+    When many single rows change, it is quicker to count them in each pattern's bit sets than to shift each.
+    """
+    flips = 0
+    for column in range(threshold_column(system) + 1):
         if basis.direction[column] * basis.reduced_costs[column] < 0:
             basis.direction[column] = -basis.direction[column]
-            _shift(system, basis, column, -basis.direction[column] * system.capacity[column])
+            basis.breakpoints[flips] = column
+            flips += 1
+    basis.state[WORK] += threshold_column(system)
+    listed, counting = system.shape[LISTED], basis.state[FOLLOWED] * system.sides.shape[1] * words(system)
+    is_counted = flips * (2 * basis.state[ENTRIES_FOLLOWED] // (listed + 1) + len(basis.followed)) > counting
+    for word in range(words(system) if is_counted else 0):
+        basis.flipped[0, word] = basis.flipped[1, word] = 0
+    for at in range(flips):
+        column = basis.breakpoints[at]
+        amount = -basis.direction[column] * system.capacity[column]
+        if is_counted and column < listed and system.capacity[column] == 1:
+            basis.point[column] += amount
+            basis.removed[0] += amount
+            basis.flipped[np.int64(amount < 0), column >> 6] |= ONE << np.uint64(column & 63)
+        else:
+            _shift(system, basis, column, amount)
+    if is_counted:
+        _count_flipped(system, basis)
+        basis.state[WORK] += counting // 2
+
+
+def _count_flipped(system: System, basis: Basis) -> None:
+    for lot in range(len(basis.followed)):
+        rules = basis.followed[lot]
+        while rules:
+            rule = lot * 64 + lowest_bit(rules)
+            rules &= rules - ONE
+            for side in range(system.sides.shape[1]):
+                gone = 0
+                for word in range(words(system)):
+                    bits = system.sides[rule, side, word]
+                    gone += bit_count(bits & basis.flipped[0, word]) - bit_count(
+                        bits & basis.flipped[1, word]
+                    )
+                basis.counts[rule, side] -= gone
+
+
+def _settle(system: System, basis: Basis) -> None:
+    """After a dual step, puts the columns at their bounds, and makes the tight rows tight again."""
+    size = basis.state[SIZE]
+    if not system.shape[KINDS]:
+        _flip(system, basis)
     for place in range(size):
         basis.row[place] = (
             slack(system, basis, basis.tight[place]) * system.scales[basis.tight[place] >> 1, 0]
         )
     for at in range(size):
         _move(system, basis, basis.columns[at], _dot(basis.inverse[at], basis.row, size))
-    basis.state[WORK] += size * size + flippable
+    basis.state[WORK] += size * size
 
 
 def _subtract_outer(basis: Basis, size: int, factor: float) -> None:
@@ -682,6 +744,15 @@ def _pivot(system: System, basis: Basis, literal: int, leaving: int) -> int:
     return PAUSED
 
 
+def _follow_only_tight(system: System, basis: Basis) -> None:
+    """Forgets the patterns of earlier questions, since each one that is followed slows every pivot."""
+    _follow_none(basis)
+    for place in range(basis.state[SIZE]):
+        subject = system.forms[basis.tight[place] >> 1, SUBJECT]
+        if not is_followed(basis, subject):
+            follow(system, basis, subject)
+
+
 def _is_ruined(system: System, basis: Basis) -> bool:
     """Whether rounding errors have blown the point up. A NaN would pass every test of feasibility."""
     total = abs(basis.removed[0]) + abs(basis.point[threshold_column(system)])
@@ -695,6 +766,8 @@ def solve(system: System, basis: Basis, asserted: Ints, length: int, work_limit:
     if basis.state[PIVOTS] > PIVOTS_BETWEEN_RESETS:
         reset(system, basis)
     _release(system, basis)
+    if basis.state[IS_NEW_SEARCH] and basis.state[FOLLOWED] > length:
+        _follow_only_tight(system, basis)
     basis.state[IS_NEW_SEARCH] = 0
     while not _is_ruined(system, basis):
         if basis.state[WORK] >= work_limit:
