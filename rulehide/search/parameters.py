@@ -55,6 +55,13 @@ class Parameters:
     seconds_before_helpers: float = 1.0
     most_core_searches: int = 4
     seconds_per_multiplier: float = 3e-6
+    improving: Effort = Effort(conflicts=20, work=3 * 10**8, choices_at_once=8)
+    improving_in_whole_rows: Effort = Effort(
+        conflicts=1000, work=3 * 10**8, whole_rows=True, choices_at_once=8
+    )
+    most_patience: int = 6
+    many_singles: int = 8
+    singles_work: int = 10**9
     anywhere: bool = False
     extra: int = 0
     branches_tried: int = 4

@@ -1,6 +1,6 @@
 """The cores that have been found, and the tree of their hitting sets. Core searches may share them."""
 
-from collections import Counter
+from collections import Counter, deque
 from threading import Lock
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Source(NamedTuple):
 
 
 class KnownCores:
-    """Any thread may call. One lock guards the cores and the tree, and no oracle runs under it."""
+    """Any thread may call. The tree has a lock of its own, so that adding a core never waits for it."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -27,14 +27,28 @@ class KnownCores:
         """Each core, and its proof, or None if no oracle's log has one."""
         self.appearances = Counter[int]()
         """How many cores each term is in."""
-        self._tree: HittingTree | None = None
-        self._tree_budget = -1
         self._oracles: set[Oracle] = set()
         self._has_inherited = False
-        self._lock = Lock()
+        self._tree: HittingTree | None = None
+        self._tree_budget = -1
+        self._not_in_tree = deque[Core]()
+        self._last_solved: tuple[int, Leaf] | None = None
+        """The last leaf that had a solution, and its budget."""
+        self._lock, self._tree_lock = Lock(), Lock()
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    @property
+    def multipliers(self) -> int:
+        """The size of the tree's proof."""
+        tree = self._tree
+        return tree.multipliers if tree else 0
+
+    @property
+    def logged_literals(self) -> int:
+        """The size of the logs that hold the cores' proofs."""
+        return sum(oracle.logged_literals for oracle in self._oracles.copy())
 
     def within(self, budget: int) -> list[frozenset[int]]:
         """A core holds for its own budget and smaller ones only. The bound's soundness rests on this."""
@@ -65,7 +79,7 @@ class KnownCores:
     def keep_only_proved(self) -> None:
         """For a certificate: drops each core that has no proof in a log, or in a stored certificate."""
         self.inherit()
-        with self._lock:
+        with self._tree_lock, self._lock:
             has_stored_proof = self._model.inherited.get
             proved = {core: at for core, at in self.sources.items() if at or has_stored_proof(core)}
             if len(proved) < len(self.sources):
@@ -73,38 +87,39 @@ class KnownCores:
 
     def step(self, budget: int, deadline: Deadline, branch_on: Leaf | None = None) -> Leaf:
         """Solves the tree's best leaf or branches on it, and gives the leaf that is best after that."""
+        with self._tree_lock:
+            leaf = self._tree_at(budget).step(deadline, branch_on)
+            if leaf.shares is not None:
+                self._last_solved = budget, leaf
+            return leaf
+
+    def leaf_to_spare(self, budget: int) -> Leaf | None:
+        """While another search works on the tree, the leaf that was last solved. It is given only once."""
         with self._lock:
-            return self._tree_at(budget).step(deadline, branch_on)
+            if not self._tree_lock.locked() or self._last_solved is None:
+                return None
+            (within, leaf), self._last_solved = self._last_solved, None
+        return leaf if within == budget else None
 
     def take_tree(self, budget: int) -> HittingTree:
         """Hands over the tree, which no search can then change."""
-        with self._lock:
+        with self._tree_lock:
             tree, self._tree = self._tree_at(budget), None
         return tree
-
-    @property
-    def multipliers(self) -> int:
-        """The size of the tree's proof."""
-        tree = self._tree
-        return tree.multipliers if tree else 0
-
-    @property
-    def logged_literals(self) -> int:
-        """The size of the logs that hold the cores' proofs."""
-        return sum(oracle.logged_literals for oracle in self._oracles.copy())
 
     def _keep(self, core: Core, source: Source | None) -> None:
         self.sources[core] = source
         self.appearances.update(core.terms)
-        if self._tree and core.budget >= self._tree_budget:
-            self._tree.add_core(self._model.affordable(core.terms))
+        self._not_in_tree.append(core)
 
     def _tree_at(self, budget: int) -> HittingTree:
         """A smaller budget only adds cores, so the tree goes on. A larger one needs a new tree."""
         if self._tree is None or budget > self._tree_budget:
             self._tree, self._tree_budget = HittingTree(self._model), -1
         if budget != self._tree_budget:
-            for terms in self.within(budget):
-                self._tree.add_core(terms)
-            self._tree_budget = budget
+            with self._lock:
+                self._not_in_tree, self._tree_budget = deque(self.sources), budget
+        while self._not_in_tree:
+            if (core := self._not_in_tree.popleft()).budget >= budget:
+                self._tree.add_core(self._model.affordable(core.terms))
         return self._tree

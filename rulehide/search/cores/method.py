@@ -68,7 +68,10 @@ class CoreMethod:
         """What the search has done, for the log. The questions that shrink a core are not counted."""
         self.oracle: Oracle | None = None
         """None until it is first needed, and again after its log is dropped."""
+        self.least_offered = math.inf
+        """The cost of the best answer that a point has rounded to."""
         self._shrinker = Shrinker(model, self.cores.appearances)
+        self._tried_alone: set[int] = set()
         self._paired: set[int] = set()
         """The terms of which every pair has been asked about."""
         self._work_outside_oracle = 0
@@ -137,7 +140,8 @@ class CoreMethod:
             if not self._options.uses("lazy-ghosts"):
                 self.model.add_every_ghost(deadline)
             while True:
-                # A short cut to many cores at once, where most are pairs.
+                # Short cuts to many cores at once, where most are of one term or of two.
+                self._try_singles(budget, deadline)
                 self._try_pairs(budget, deadline)
                 # Step 1: the cheapest shares, whose weight is a lower bound.
                 leaf, shares = self._cheapest_shares(budget, deadline)
@@ -146,6 +150,7 @@ class CoreMethod:
                 else:
                     with schedule.cutting(leaf):
                         self._cut_off(shares, budget, deadline)
+                schedule.improve(shares, budget, deadline)
                 self._bound_the_memory()
         if not is_settled():
             outer.check()
@@ -169,14 +174,14 @@ class CoreMethod:
         for level in PARAMETERS.cut_levels:
             paid = {term for term, share in shares.items() if share > level + TOLERANCE}
             if paid != asked:
-                asked, verdict = paid, self._ask(paid, budget, PARAMETERS.in_fractions, deadline)
+                asked, verdict = paid, self.ask(paid, budget, PARAMETERS.in_fractions, deadline)
                 if isinstance(verdict, Refuted):
                     most = PARAMETERS.cores_per_cut
                     return self._extract_cores(verdict, paid, shares, budget, math.inf, most, deadline)
 
     def probe(self, paid: set[int], budget: int, ceiling: float, effort: Effort, turn: Deadline) -> None:
         """Steps 2 to 4 alone, in fractions of rows. The schedule calls this with smaller budgets."""
-        self._extract_cores(self._ask(paid, budget, effort, turn), paid, {}, budget, ceiling, math.inf, turn)
+        self._extract_cores(self.ask(paid, budget, effort, turn), paid, {}, budget, ceiling, math.inf, turn)
 
     # Step 1: the shares.
 
@@ -184,6 +189,9 @@ class CoreMethod:
         """(C6) Branches until the best leaf is whole or is to be cut, and proves each bound on the way."""
         leaf = None
         while True:
+            # Only one search at a time can work on the tree, so the others seek cores meanwhile.
+            if (spare := self.cores.leaf_to_spare(budget)) and spare.shares is not None:
+                return spare, spare.shares
             leaf = self.cores.step(budget, deadline, branch_on=leaf)
             self.incumbents.prove(budget, leaf.bound, by=CORE_SEARCH)
             self._work_outside_oracle += leaf.work
@@ -211,17 +219,17 @@ class CoreMethod:
     def _decide(self, hitting_set: set[int], budget: int, deadline: Deadline) -> Verdict:
         """Asks in fractions of rows, which is quick, and only if those can do it, in whole rows."""
         scale = self.schedule.scale
-        verdict = self._ask(hitting_set, budget, PARAMETERS.in_fractions.times(scale), deadline)
+        verdict = self.ask(hitting_set, budget, PARAMETERS.in_fractions.times(scale), deadline)
         if isinstance(verdict, Satisfied):
             before = self.work
-            verdict = self._ask(hitting_set, budget, PARAMETERS.in_whole_rows.times(scale), deadline)
+            verdict = self.ask(hitting_set, budget, PARAMETERS.in_whole_rows.times(scale), deadline)
             self.statistics["work on whole rows"] += self.work - before
         # A whole point gives an optimal answer, and so ends the search, unless it only seemed whole.
         if isinstance(verdict, Satisfied) or (isinstance(verdict, Undecided) and verdict.is_stuck):
             self._ask_cp_sat(deadline)
         return verdict
 
-    def _ask(self, paid: set[int], budget: int, effort: Effort, deadline: Deadline) -> Verdict:
+    def ask(self, paid: set[int], budget: int, effort: Effort, deadline: Deadline) -> Verdict:
         """Whether a release can spare all other terms. A point counts only once it shows no new ghost."""
         oracle = self.ready_oracle(deadline)
         self.statistics["questions"] += 1
@@ -255,6 +263,7 @@ class CoreMethod:
         is_whole = np.abs(point - amounts).max(initial=0) < NEARLY_WHOLE
         cost = model.assess(removal, deadline, learn=is_whole and len(model.clauses) == known)
         self.incumbents.offer(removal, cost)
+        self.least_offered = min(self.least_offered, math.inf if cost is None else cost)
         return len(model.clauses) > known
 
     def _ask_cp_sat(self, deadline: Deadline) -> None:
@@ -302,7 +311,7 @@ class CoreMethod:
                     >= min(ceiling, self.incumbents.best_cost(budget)) + PARAMETERS.extra
                 ):
                     break
-            verdict = self._ask(paid, budget, PARAMETERS.in_fractions, deadline)
+            verdict = self.ask(paid, budget, PARAMETERS.in_fractions, deadline)
         _log.debug("extraction: %d terms paid, %s, work %.1e", len(paid), type(verdict).__name__, self.work)
 
     def _shrunk(self, found: Refuted, shares: Shares, budget: int, deadline: Deadline) -> Refuted:
@@ -343,6 +352,21 @@ class CoreMethod:
                     used |= terms
                     bound += min(self.model.weights[term] for term in terms)
             self.incumbents.prove(within, bound, by=CORE_SEARCH)
+
+    def _try_singles(self, budget: int, deadline: Deadline) -> None:
+        """Where many cores are of one term, asks about every term alone, which is far quicker than a round."""
+        model, oracle = self.model, self.ready_oracle(deadline)
+        singles = [term for core in self.cores.within(budget) if len(core) == 1 for term in core]
+        if len(singles) < PARAMETERS.many_singles or 2 * self.statistics["work on singles"] > self.work:
+            return
+        paid, before = model.entailed(singles), self.work
+        for term in oracle.terms_outside(paid | self._tried_alone, deadline).tolist():
+            if term not in paid and (verdict := oracle.refute([term], budget, deadline)):
+                paid |= model.entailed(self._record(verdict), paid)
+            self._tried_alone.add(term)
+            if self.work > before + PARAMETERS.singles_work:
+                break
+        self.statistics["work on singles"] += self.work - before
 
     def _try_pairs(self, budget: int, deadline: Deadline) -> None:
         """Where many cores are pairs, asks about every other pair of their terms, which saves many rounds."""

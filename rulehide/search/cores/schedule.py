@@ -5,6 +5,7 @@ Nothing here bears on whether a bound is true. "The schedule" in models/cores.md
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
@@ -15,7 +16,9 @@ from rulehide.base.arrays import Floats
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
 from rulehide.formulation.model import Model
+from rulehide.search.cores.hitting_program import Shares
 from rulehide.search.cores.hitting_tree import Leaf, Node
+from rulehide.search.cores.improving import Asker, Improver
 from rulehide.search.cores.oracle import Oracle
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.local.method import LocalSearch
@@ -26,17 +29,15 @@ from rulehide.search.workers import Until
 _log = logging.getLogger(__name__)
 
 
-class Search(Protocol):
+class Search(Asker, Protocol):
     """What the schedule needs of `CoreMethod`, which explains each."""
 
-    model: Model
     incumbents: Incumbents
-    rng: np.random.Generator
+    least_offered: float
+    statistics: Counter[str]
 
     @property
     def work(self) -> int: ...
-
-    def ready_oracle(self, deadline: Deadline) -> Oracle: ...
 
     def solve(self, budget: int, ceiling: float, outer: Deadline) -> None: ...
 
@@ -57,6 +58,10 @@ class Schedule:
         """The work that the tree does before cuts are sought again."""
         self._last_cut: tuple[Node, float] | None = None
         """The node that was last cut, and its value before that."""
+        self._improver = Improver(search)
+        self._next_try = PARAMETERS.easy_work
+        self._patience = 1
+        """The work at which the improver next tries; and how many times its own work it waits if it fails."""
         self._partner = local
         """The local search that takes turns on this thread. With more threads, `local` has its own."""
         if local and options.threads > 1:
@@ -94,6 +99,23 @@ class Schedule:
             ):
                 self._owed_to_branching = 0
         return self._owed_to_branching <= 0
+
+    def improve(self, shares: Shares, budget: int, deadline: Deadline) -> None:
+        """Gives the improver a try when one is due. It waits ever longer while its tries find nothing better."""
+        search, best = self._search, self._search.incumbents.best(budget)
+        # Where no term entails another, it was measured to find nothing that the local search does not.
+        is_of_use = search.model.entails and self._options.uses("rounding")
+        if not is_of_use or best is None or search.work < self._next_try:
+            return
+        before = search.work
+        with suppress(Stopped):
+            self._improver.improve(best, shares, budget, self.turn(PARAMETERS.probe_work, deadline))
+        is_better = search.least_offered < best.cost and search.least_offered <= search.incumbents.best_cost(
+            budget
+        )
+        self._patience = 1 if is_better else min(2 * self._patience, PARAMETERS.most_patience)
+        self._next_try = search.work + (self._patience - 1) * (search.work - before)
+        search.statistics.update({"work on improving": search.work - before, "improvements": is_better})
 
     def before_first_round(self, budget: int, deadline: Deadline) -> None:
         """Under a large budget, probes near the table for a good first answer, unless the problem is easy."""
