@@ -63,7 +63,6 @@ class Parameters:
     many_singles: int = 8
     singles_work: int = 10**9
     anywhere: bool = False
-    extra: int = 0
     branches_tried: int = 4
     cores_per_cut: int = 5
     cores_per_round: int = 10
@@ -188,6 +187,11 @@ class Parameters:
 
     share_for_more_starts: float = 0.08
     """Past this one answer is enough, since the search improves faster than another start would."""
+    seconds_for_more_starts: float = 2.0
+    most_share_for_more_starts: float = 0.5
+    """A short run gives them these seconds, up to this share, since its search might not catch them up."""
+    many_sensitive: int = 100
+    """With more patterns to hide, the good starts take seconds, so the quickest gives a first answer."""
     most_cells_unasked: float = 1.5e9
     """What a baseline may read as one of the `best` starts. So many cells take a second or two."""
     share_for_choosing: float = 0.25

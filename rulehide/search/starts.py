@@ -17,7 +17,7 @@ from rulehide.search.options import QUICKEST_START, Options
 from rulehide.search.parameters import PARAMETERS
 from rulehide.search.portfolio import improves_answers
 
-USUALLY_BEST_FIRST = ("tr-s", "nlsa", "lsa", "tr-a")
+USUALLY_BEST_FIRST = ("tr-s", "bba", "nlsa", "lsa", "tr-a")
 
 
 def prove_plain_bounds(model: Model, incumbents: Incumbents) -> None:
@@ -47,7 +47,9 @@ def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline:
 def _offer_each(
     names: tuple[str, ...], model: Model, incumbents: Incumbents, options: Options, deadline: Deadline
 ) -> None:
-    for_more = deadline.within(deadline.remaining * PARAMETERS.share_for_more_starts)
+    left = deadline.remaining
+    in_short_run = min(PARAMETERS.seconds_for_more_starts, left * PARAMETERS.most_share_for_more_starts)
+    for_more = deadline.within(max(in_short_run, left * PARAMETERS.share_for_more_starts))
     for name in names:
         if incumbents.has_least_cost(model.problem.budget) or (for_more.passed and incumbents.answers):
             break
@@ -81,4 +83,8 @@ def _heuristics(model: Model, options: Options) -> tuple[str, ...]:
         return ()
     if options.warm_start != "best":
         return (options.warm_start,)
-    return ("bba", *USUALLY_BEST_FIRST) if suits_baselines(model.problem) else USUALLY_BEST_FIRST
+    names = [name for name in USUALLY_BEST_FIRST if name not in BASELINES or suits_baselines(model.problem)]
+    if len(model.must_hide) > PARAMETERS.many_sensitive:
+        # The last takes every supporter, and so needs no ranking.
+        names.insert(0, names.pop())
+    return tuple(names)

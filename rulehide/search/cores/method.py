@@ -306,10 +306,7 @@ class CoreMethod:
             paid = paid | model.entailed([self._term_to_pay(payable, paid)], paid)
             if not shares:
                 self._prove_by_disjoint_cores(budget)
-                if (
-                    model.weight_of(paid)
-                    >= min(ceiling, self.incumbents.best_cost(budget)) + PARAMETERS.extra
-                ):
+                if model.weight_of(paid) >= min(ceiling, self.incumbents.best_cost(budget)):
                     break
             verdict = self.ask(paid, budget, PARAMETERS.in_fractions, deadline)
         _log.debug("extraction: %d terms paid, %s, work %.1e", len(paid), type(verdict).__name__, self.work)
