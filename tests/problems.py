@@ -385,3 +385,5 @@ KINDS = {
     "thresholds": thresholds_problem,
 }
 """Each takes a seed, and optionally a number of `rows` past the reach of brute force."""
+ITEM_KINDS = ("basket-items", "association", "thresholds")
+"""The kinds in which some problems remove items."""

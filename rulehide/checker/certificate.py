@@ -194,8 +194,8 @@ def _step(step: Any, at: int, atoms: int) -> Step:
     match step:
         case ["given", list(clause)]:
             read = Step("given", clause, [], [])
-        case ["rows", list(clause), list(multipliers)] if len(multipliers) == len(clause):
-            read = Step("rows", clause, [], multipliers)
+        case ["rows" | "priced" as kind, list(clause), list(multipliers)] if len(multipliers) == len(clause):
+            read = Step(kind, clause, [], multipliers)
         case ["chain" | "clique" as kind, list(clause), list(premises)]:
             read = Step(kind, clause, premises, [])
         case ["cost", list(clause), list(premises), list(factors), scale] if len(factors) == len(premises):

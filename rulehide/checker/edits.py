@@ -13,6 +13,7 @@ import numpy as np
 
 from rulehide.base.arrays import Bools, Ints, Lists, ranges
 from rulehide.base.deadline import Deadline
+from rulehide.base.errors import InputError
 from rulehide.checker.certificate import Atom
 from rulehide.data.data import Data
 from rulehide.data.transactions import Transactions
@@ -30,8 +31,9 @@ ITEMSETS_AT_ONCE = 12
 Items = tuple[int, ...]
 
 
-class TooManyChoices(Exception):
-    """There are too many ways to remove items to list them."""
+class TooMuchToCheck(InputError):
+    def __str__(self) -> str:
+        return "The certificate is not usable: checking it would pass the limit on work."
 
 
 @dataclass
@@ -146,7 +148,7 @@ class ItemRemovals:
         _, self._firsts, self._copies = np.unique(kinds, return_index=True, return_counts=True)
         """The first transaction of each kind, and how many it has."""
         if sets_of_profile.sizes[profiles[self._firsts]].sum() > MAX_CHOICES:
-            raise TooManyChoices
+            raise TooMuchToCheck
         choices = sets_of_profile.take(profiles[self._firsts])
         leaves_an_item = self._sets.sizes[choices.members] < sizes[self._firsts][choices.owners]
         self._choices = choices if problem.may_empty else choices.only(leaves_an_item)
@@ -233,7 +235,7 @@ class ItemRemovals:
             members.append(items[np.nonzero(sets)[1]])
             listed.append(listed[-1] + len(sets))
             if listed[-1] > MAX_CHOICES:
-                raise TooManyChoices
+                raise TooMuchToCheck
         every = Lists(np.append(0, np.cumsum(np.concatenate(sizes))), np.concatenate(members))
         numbers, firsts = every.distinct()
         return every.take(firsts), Lists(np.array(listed), numbers)
@@ -249,7 +251,7 @@ def _sets(patterns: Bools, only_needed: bool) -> Bools:
     sets = np.zeros((1, patterns.shape[1]), dtype=bool)
     for item in range(patterns.shape[1]):
         if len(sets) * sum(patterns.shape) > MAX_LISTING_CELLS:
-            raise TooManyChoices
+            raise TooMuchToCheck
         larger = sets.copy()
         larger[:, item] = True
         if only_needed:

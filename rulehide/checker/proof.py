@@ -12,11 +12,11 @@ from itertools import combinations
 from pathlib import Path
 
 from rulehide.base.deadline import Deadline
-from rulehide.base.errors import InputError
 from rulehide.checker.certificate import Certificate, Rejected, Step, read_certificate
-from rulehide.checker.edits import ItemRemovals, RowRemovals, Sum, TooManyChoices, union, visits
+from rulehide.checker.edits import ItemRemovals, RowRemovals, Sum, TooMuchToCheck, union, visits
 from rulehide.checker.meaning import Linear, Meaning, Statement, require_covered
 from rulehide.checker.peers import check_crowds
+from rulehide.checker.pricing import PricedRemovals
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import CertifiedBound
 
@@ -35,15 +35,10 @@ def check_certificate(problem: Problem, path: str | Path, deadline: Deadline | N
         problem = problem.within(certificate.budget)
     proof = Proof(certificate, Meaning(problem, certificate.version), deadline or Deadline())
     if proof.is_too_large():
-        raise InputError(f"{path} is not a usable certificate: checking it would pass the limit on work.")
+        raise TooMuchToCheck
     check_crowds(problem, proof.deadline)
     proof.check()
     return CertifiedBound(certificate.bound, budget=certificate.budget)
-
-
-def too_large(certificate: Certificate, problem: Problem) -> bool:
-    """Whether `check_certificate` would refuse this certificate for the work that it needs."""
-    return Proof(certificate, Meaning(problem, certificate.version), Deadline()).is_too_large()
 
 
 def _canonical(clause: Iterable[Statement]) -> frozenset[Statement]:
@@ -72,7 +67,7 @@ class Proof:
         try:
             for clause in (step.clause for step in steps if step.kind == "rows"):
                 work += max(self.edit.work(len(clause)), sum(passes[abs(literal) - 1] for literal in clause))
-        except TooManyChoices:
+        except TooMuchToCheck:
             return True
         return work > MAX_WORK
 
@@ -81,6 +76,10 @@ class Proof:
         if self.meaning.problem.remove == "rows":
             return RowRemovals(self.meaning.problem)
         return ItemRemovals(self.meaning.problem, self.atoms, self.deadline)
+
+    @cached_property
+    def priced(self) -> PricedRemovals:
+        return PricedRemovals(self.meaning.problem, self.deadline)
 
     @cached_property
     def says(self) -> dict[int, Statement]:
@@ -118,8 +117,8 @@ class Proof:
             raise Rejected("The certificate does not end in a contradiction.")
 
     def follows(self, step: Step) -> bool:
-        checks = {"given": self._given, "rows": self._rows, "chain": self._chain, "cost": self._cost}
-        return self._clique(step) if step.kind == "clique" else checks[step.kind](step)
+        checks = {"given": self._given, "chain": self._chain, "clique": self._clique, "cost": self._cost}
+        return self._rows(step) if step.kind in ("rows", "priced") else checks[step.kind](step)
 
     def _given(self, step: Step) -> bool:
         """The clause restates the problem, or a definition."""
@@ -128,8 +127,7 @@ class Proof:
 
     def _rows(self, step: Step) -> bool:
         """Were every literal false, a sum of inequalities would hold that no release can meet."""
-        total = Sum()
-        per_threshold = least = 0
+        total, per_threshold, least = Sum(), 0, 0
         for literal, multiplier in zip(step.clause, step.multipliers, strict=True):
             denial = self.says[-literal]
             if not isinstance(denial, Linear):
@@ -144,7 +142,8 @@ class Proof:
             total.per_kept += multiplier * denial.per_kept
             per_threshold += multiplier * denial.per_threshold
             least += multiplier * denial.least
-        return self.edit.greatest(total) + max(per_threshold * m for m in self.meaning.thresholds) < least
+        edit = self.priced if step.kind == "priced" and self.meaning.problem.remove == "items" else self.edit
+        return edit.greatest(total) + max(per_threshold * m for m in self.meaning.thresholds) < least
 
     def _chain(self, step: Step) -> bool:
         """Were every literal false, each premise in turn would force one more, until one has none left."""

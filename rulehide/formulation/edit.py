@@ -68,6 +68,12 @@ class Columns(Effects):
     """How many rows of D each column stands for, including any that must stay."""
     kind_starts: Ints
     """(I1) Where each kind's columns start, and where the last end. Empty when rows are removed."""
+    wide: Ints = np.zeros(0, dtype=np.int64)
+    """(I4) The kinds whose sets are not listed. Each has a column for each item, and then some to fill."""
+    wide_room: Ints = wide
+    """How many items each of those may lose together."""
+    generated: Words = np.zeros((0, 0, 0), dtype=np.uint64)
+    """The sets with which the oracle has filled those columns, as a bit for each of the kind's items."""
 
     @abstractmethod
     def removal(self, amounts: Ints) -> Ints:
@@ -126,6 +132,10 @@ class Edit(Effects):
     @abstractmethod
     def columns(self, deadline: Deadline) -> Columns:
         """Raises ProgramTooLarge if there are too many to list."""
+
+    def columns_to_price(self, deadline: Deadline) -> Columns:
+        """The columns for one oracle, which generates those that are too many to list."""
+        return self.columns(deadline)
 
     @abstractmethod
     def contents(self, removal: Ints) -> Contents:

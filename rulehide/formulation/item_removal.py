@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import combinations
 from threading import Lock
@@ -22,6 +24,13 @@ from rulehide.problem.inequality import Inequality
 from rulehide.problem.problem import Problem
 
 MAX_COLUMNS = 1_000_000
+"""For an integer program, which needs them all."""
+WORTH_LISTING = 20_000
+"""Past so many, the oracle is quicker if it generates the columns of the wide kinds."""
+NARROW = 3
+"""A kind that may lose more items than these is *wide*."""
+GENERATED = 8
+"""The generated columns that a wide kind holds at one time."""
 MAX_DELETIONS = 10_000_000
 
 
@@ -89,11 +98,26 @@ class ItemRemoval(_ItemSets, Edit):
         self.capacity = np.ones_like(self.items)
         _ItemSets.__init__(self, table, self.distinct, Lists(np.arange(len(self.items) + 1), self.items))
         self._columns: ItemColumns | None = None
+        self._known_too_few = -math.inf
+        """The highest limit on the columns that has been tried."""
         self._lock = Lock()
 
     def columns(self, deadline: Deadline) -> Columns:
+        return self._listed(MAX_COLUMNS, deadline)
+
+    def columns_to_price(self, deadline: Deadline) -> Columns:
+        with suppress(TooManyColumns):
+            return self._listed(WORTH_LISTING, deadline)
+        return ItemColumns(self, deadline, narrow=NARROW)
+
+    def _listed(self, most: int, deadline: Deadline) -> ItemColumns:
         with self._lock:
-            self._columns = self._columns or ItemColumns(self, deadline)
+            if self._columns is None and most > self._known_too_few:
+                with suppress(TooManyColumns):
+                    self._columns = ItemColumns(self, deadline, most)
+                self._known_too_few = most
+        if self._columns is None or self._columns.listed > most:
+            raise TooManyColumns
         return self._columns
 
     def contents(self, removal: Ints) -> Contents:
@@ -191,7 +215,10 @@ class FallingCounts:
 class ItemColumns(_ItemSets, Columns):
     """(I1) A column takes one set of items from a transaction of one *kind*: of those that are alike."""
 
-    def __init__(self, edit: ItemRemoval, deadline: Deadline) -> None:
+    def __init__(
+        self, edit: ItemRemoval, deadline: Deadline, most: float = math.inf, narrow: float = math.inf
+    ) -> None:
+        """Raises TooManyColumns past the `most`. Kinds with more than `narrow` items to lose are wide."""
         self._edit = edit
         table = edit.table
         distinct = table.distinct_of_row[edit.scope]
@@ -202,14 +229,18 @@ class ItemColumns(_ItemSets, Columns):
         supported = Lists.of(kinds, itemsets, len(examples))
         # Kinds that support the same sensitive patterns may lose the same sets, which are listed once.
         list_of_kind, firsts = supported.distinct()
-        listing = _needed_sets if _only_needed_items_go(edit.problem) else _every_set
+        # The checker prices every set, so where any kind is wide, the others leave out no set either.
+        losable = np.diff(edit.row_starts)[examples]
+        self.wide = np.flatnonzero(losable > narrow)
+        listing = _needed_sets if _only_needed_items_go(edit.problem) and not len(self.wide) else _every_set
         sets: list[tuple[int, ...]] = []
         starts, total = [0], 0
         for first, alike in zip(firsts.tolist(), np.bincount(list_of_kind).tolist(), strict=True):
-            for items in listing([edit.sensitive[at] for at in supported.at(first)]):
+            patterns = [edit.sensitive[at] for at in supported.at(first)]
+            for items in listing(patterns) if losable[first] <= narrow else _singles_and_blanks(patterns):
                 sets.append(items)
                 total += alike
-                if total > MAX_COLUMNS:
+                if total > most:
                     raise TooManyColumns
             deadline.check()
             starts.append(len(sets))
@@ -222,6 +253,11 @@ class ItemColumns(_ItemSets, Columns):
         self.capacity = self.copies = self._rows_of_kind.sizes[self._kinds]
         _ItemSets.__init__(self, table, distinct[examples][self._kinds], every.take(choices.members))
         self.sizes = self.taken.sizes
+        self.listed = total
+        """The columns, and the sets that were left out since they would empty a transaction."""
+        self.wide_room = edit.room[examples][self.wide].astype(np.int64)
+        words = -(-losable[self.wide].max(initial=0) // 64)
+        self.generated = np.zeros((len(self.wide), GENERATED, words), dtype=np.uint64)
 
     def removal(self, amounts: Ints) -> Ints:
         """The first transactions of a kind go to its first column. A kind that runs out loses no more."""
@@ -239,8 +275,18 @@ class ItemColumns(_ItemSets, Columns):
         rank = np.arange(len(kinds)) - np.searchsorted(kinds, kinds)
         fits = rank < self.copies[columns]
         rows = rows_by_kind[(self._rows_of_kind.starts[kinds] + rank)[fits]]
-        taken = self.taken.take(columns[fits])
+        rows, columns = self._as_listed(rows, columns[fits])
+        taken = self.taken.take(columns)
         return self._edit.deleting(self._edit.scope[rows][taken.owners], taken.members)
+
+    def _as_listed(self, rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        """Adds, for each row that a generated column is used on, the column of each of its items."""
+        blanks = np.flatnonzero(self.sizes[columns] == 0)
+        kinds = self._kinds[columns[blanks]]
+        places = columns[blanks] - self.kind_starts[kinds + 1] + GENERATED
+        sets = self.generated[self.wide.searchsorted(kinds), places]
+        uses, items = np.nonzero(np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little"))
+        return np.append(rows, rows[blanks[uses]]), np.append(columns, self.kind_starts[kinds[uses]] + items)
 
     def amounts(self, removal: Ints) -> Ints:
         made = np.flatnonzero(removal)
@@ -308,6 +354,11 @@ def _only_needed_items_go(problem: Problem) -> bool:
         or (group.demand.max_share is not None and group.rows > group.demand.max_share * problem.table.rows)
         for group in problem.group_limits
     )
+
+
+def _singles_and_blanks(patterns: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """(I4) The columns of a wide kind: each item alone, and then empty sets for the oracle to fill."""
+    return [*((item,) for item in sorted(set().union(*patterns))), *[()] * GENERATED]
 
 
 def _every_set(patterns: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:

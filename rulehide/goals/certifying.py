@@ -14,7 +14,7 @@ from rulehide.base.deadline import Deadline, Grace
 from rulehide.base.errors import InternalError, Stopped
 from rulehide.checker import Rejected, check_certificate
 from rulehide.checker.certificate import MAX_BYTES, Step
-from rulehide.checker.proof import too_large
+from rulehide.checker.edits import TooMuchToCheck
 from rulehide.problem.records import CertifiedBound
 from rulehide.search.cores.hitting_proof import HittingProof
 from rulehide.search.cores.hitting_tree import HittingTree
@@ -92,11 +92,13 @@ class Certifier:
         to_conclude = min(PARAMETERS.most_seconds_to_conclude, share)
         to_write = PARAMETERS.seconds_per_logged_literal * self._search.cores.logged_literals
         to_write += PARAMETERS.seconds_per_multiplier * self._search.cores.multipliers
+        if (oracle := self._search.oracle) and len(oracle.columns.wide):
+            to_write += PARAMETERS.seconds_per_priced_core * len(self._search.cores)
         return min(PARAMETERS.most_share_to_certify * self._seconds, to_conclude + to_write)
 
     def _write(self, search: CoreMethod, bound: float, cost: float, was_stopped: bool) -> CertifiedBound:
         """Writes the highest bound that can be proved in time, and that is within the checker's limits."""
-        session, problem = self._session, self._session.problem
+        session = self._session
         grace = Grace(session.deadline, PARAMETERS.seconds_to_check_late)
         log = ProofLog(session.model)
         cores, earlier = self._taken_over(log)
@@ -104,18 +106,16 @@ class Certifier:
         cores |= {core: step for core, step in found.items() if step is not None}
         concluding = session.deadline.within(session.deadline.remaining * PARAMETERS.share_to_conclude)
         was_too_large = False
-        for conclusion in _conclusions(log, search, cores, earlier, bound, concluding, grace):
-            # While a gap remains the file keeps every core, so that another run can go on from it.
-            spare = [] if conclusion.cost == cost or frozenset() in cores else list(cores.values())
-            if text := self._text(log, conclusion, spare) or self._text(log, conclusion, []):
-                break
-            was_too_large = True
         with atomic_path(self._path) as temporary:
-            temporary.write_bytes(packed(text))
-            try:
-                certified = check_certificate(problem, temporary, grace)
-            except Rejected as error:
-                raise InternalError(f"The checker rejected a new certificate. {error}") from error
+            for conclusion in _conclusions(log, search, cores, earlier, bound, concluding, grace):
+                check = partial(self._checked, log, conclusion, temporary, grace)
+                # While a gap remains the file keeps every core, so that another run can go on from it.
+                keeps_all = conclusion.cost < cost and frozenset() not in cores
+                if certified := (keeps_all and check(list(cores.values()))) or check([]):
+                    break
+                was_too_large = True
+            else:
+                raise InternalError("The checker refuses even a bound of 0 for its size.")
         if certified.bound is None or conclusion.cost == cost:
             return certified
         if was_too_large:
@@ -136,12 +136,21 @@ class Certifier:
                 best = Conclusion(len(log.steps) - 1, cost)
         return cores, best
 
-    def _text(self, log: ProofLog, conclusion: Conclusion, spare: list[int]) -> bytes:
-        """The certificate, with the steps in `spare`. Empty if the checker would refuse it for its size."""
+    def _checked(
+        self, log: ProofLog, conclusion: Conclusion, path: Path, deadline: Deadline, spare: list[int]
+    ) -> CertifiedBound | None:
+        """Writes the certificate, with the steps in `spare`. None if the checker refuses it for its size."""
         problem = self._session.problem
         certificate = log.certificate(conclusion.step, conclusion.cost * problem.cost_unit, spare)
-        text = certificate_text(certificate, problem)
-        return b"" if len(text) > MAX_BYTES or too_large(certificate, problem) else text
+        if len(text := certificate_text(certificate, problem)) > MAX_BYTES:
+            return None
+        path.write_bytes(packed(text))
+        try:
+            return check_certificate(problem, path, deadline)
+        except TooMuchToCheck:
+            return None
+        except Rejected as error:
+            raise InternalError(f"The checker rejected a new certificate. {error}") from error
 
 
 def _derived(log: ProofLog, search: CoreMethod, deadline: Deadline) -> dict[frozenset[int], int | None]:
@@ -168,9 +177,9 @@ def _conclusions(
     """Proofs of falling bounds, down to 0. An empty core comes first, and shows infeasibility."""
     if frozenset() in cores:
         yield Conclusion(cores[frozenset()], 0)
-    elif bound > earlier.cost:
+    elif cores:
         tree = _tree_of(search, cores, bound, concluding)
-        proof, target = HittingProof(log, tree, cores), int(min(bound, tree.provable))
+        proof, target = HittingProof(log, tree, cores), int(tree.provable)
         while target > earlier.cost:
             yield Conclusion(proof.refute_below(target, grace), target)
             # A lower bound needs less of the tree, and the root's needs one step.

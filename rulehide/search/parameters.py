@@ -49,26 +49,8 @@ class Parameters:
     """One node of CP-SAT's search for whole rows."""
     work_per_hitting_program: int = 2 * 10**5
     work_per_hitting_row: int = 20
-    """One solve of the hitting sets' linear program, and each of its rows and columns in each pivot."""
-    idle_solutions: int = 10
-    most_multipliers: int = 10**7
-    seconds_before_helpers: float = 1.0
-    most_core_searches: int = 4
-    seconds_per_multiplier: float = 3e-6
-    improving: Effort = Effort(conflicts=20, work=3 * 10**8, choices_at_once=8)
-    improving_in_whole_rows: Effort = Effort(
-        conflicts=1000, work=3 * 10**8, whole_rows=True, choices_at_once=8
-    )
-    most_patience: int = 6
-    many_singles: int = 8
-    singles_work: int = 10**9
-    anywhere: bool = False
-    branches_tried: int = 4
-    cores_per_cut: int = 5
-    cores_per_round: int = 10
-    branching_per_cutting: float = 1.0
-    gain_to_cut_again: float = 0.01
-    cut_levels: tuple[float, ...] = 0, 0.1, 0.2, 0.34, 0.51, 0.99
+    pivots_per_start: int = 20
+    """One call of HiGHS; each row and column in each of its pivots; and its start, as so many pivots."""
     work_per_trial_pattern: int = 10**5
     """Setting up one pattern for a trial of `--hide-most`."""
 
@@ -79,7 +61,7 @@ class Parameters:
     in_whole_rows: Effort = Effort(conflicts=100, work=3 * 10**7, whole_rows=True, choices_at_once=8)
     """For step 2 in whole rows. Branching on counts gains little for its time (models/bounds.md)."""
     shrinking: Effort = Effort(conflicts=3, work=5 * 10**7)
-    """For step 3, which asks once for each term of a core. A question that fails only leaves a term in."""
+    """For step 3, which asks about once for each term of a core. A question that fails only leaves a term in."""
     most_effort_scale: int = 2**20
     """The efforts of step 2 double after each round that finds no core, up to this many times their own."""
     cp_sat_nodes: int = 150
@@ -87,7 +69,10 @@ class Parameters:
     cost_spread: float = 1.0
     """Rows differ at random by up to this much in the linear program's objective, against degeneracy."""
     many_cores: int = 100
-    """With so many cores a hitting set is slow to find, so step 4 pays this many more terms than can help."""
+    """With more cores than these, a bound from disjoint ones is slow to find, and cannot match the tree's."""
+    many_singles: int = 8
+    singles_work: int = 10**9
+    """With so many cores of one term, each round asks about other terms alone, for up to so much work."""
     many_pairs: int = 40
     """With so many cores of two terms, asking about every pair is quicker than finding them by rounds."""
     points_remembered: int = 2_000
@@ -98,6 +83,37 @@ class Parameters:
     """The oracle's kernel returns this often, so that a deadline is noticed and turns can be taken."""
     slowness_of_python: int = 300
     """A kernel that is not yet compiled is about this much slower, so it returns after less work."""
+
+    # The core search's tree of hitting sets.
+
+    cores_per_round: int = 10
+    cores_per_cut: int = 5
+    """The most cores from a hitting set, and from fractions. Later ones are ever less to the point."""
+    cut_levels: tuple[float, ...] = 0, 0.1, 0.2, 0.34, 0.51, 0.99
+    """A cut is sought among the terms whose share is at most each of these in turn."""
+    gain_to_cut_again: float = 0.01
+    branching_per_cutting: float = 1.0
+    """Unless cuts raise the leaf by that share, branching then gets this many times their work."""
+    branches_tried: int = 4
+    """At each node, so many terms that have no pseudocosts are tried both ways."""
+    idle_solutions: int = 10
+    """A row that has had no dual in so many solutions may leave HiGHS, since each row slows a pivot."""
+    most_multipliers: int = 10**7
+    """Past this the nodes' duals are not kept, which bounds the memory but caps the certified bound."""
+
+    # The core search's improver, and its helpers on other threads.
+
+    improving: Effort = Effort(conflicts=20, work=3 * 10**8, choices_at_once=8)
+    """For each term that the improver tries to spare. There are many, so a hard one is soon given up."""
+    improving_in_whole_rows: Effort = Effort(1_000, 3 * 10**8, whole_rows=True, choices_at_once=8)
+    """For its last question, since rounding a point loses the patterns that are just at the threshold."""
+    improving_work: int = 3 * 10**9
+    most_patience: int = 6
+    """The limit on one try. While tries gain nothing, they get as little as one part in so many."""
+    seconds_before_helpers: float = 1.0
+    """Most problems are solved sooner, and making another oracle would only hold up the first."""
+    most_core_searches: int = 4
+    """Each has its own copy of the bit matrices, and needs the interpreter's lock between questions."""
 
     # The core search's probes: searches for cores under a smaller budget, whose points round better.
 
@@ -284,9 +300,11 @@ class Parameters:
     most_seconds_to_conclude: float = 10.0
     """Set aside to prove what the cores cost: that share of the whole time, up to these seconds."""
     seconds_per_logged_literal: float = 3e-6
-    """Set aside as well, to write and check the log. It is about how long that takes."""
+    seconds_per_multiplier: float = 3e-6
+    seconds_per_priced_core: float = 5e-3
+    """Set aside as well, to write and check the log and the tree. It is about how long that takes."""
     most_share_to_certify: float = 0.3
-    """Caps both together, so that most of the time still goes to raising the bound."""
+    """Caps these together, so that most of the time still goes to raising the bound."""
     share_to_conclude: float = 0.5
     """For proving what the cores cost. The rest is left to write and check the file."""
     share_for_smaller_releases: float = 0.15

@@ -32,7 +32,7 @@ def drop_literal(document, rng):
     literal = rng.choice([literal for step in document["steps"] for literal in step[1]] or [0])
     for step in document["steps"]:
         if literal in step[1]:
-            if step[0] == "rows":
+            if step[0] in ("rows", "priced"):
                 del step[2][step[1].index(literal)]
             step[1].remove(literal)
 
@@ -43,7 +43,11 @@ def flip_literal(document, rng):
 
 
 def change_multiplier(document, rng):
-    lists = [step[2 if step[0] == "rows" else 3] for step in document["steps"] if step[0] in ("rows", "cost")]
+    lists = [
+        step[3 if step[0] == "cost" else 2]
+        for step in document["steps"]
+        if step[0] in ("rows", "priced", "cost")
+    ]
     for multipliers in rng.sample(lists, min(len(lists), 2)):
         if multipliers:
             at = rng.randrange(len(multipliers))
@@ -62,7 +66,11 @@ def change_atom(document, rng):
 def change_kind(document, rng):
     step = rng.choice(document["steps"])
     step[:] = rng.choice(
-        [["given", step[1]], ["rows", step[1], [1] * len(step[1])], ["cost", step[1], [], [], 1]]
+        [
+            ["given", step[1]],
+            [rng.choice(["rows", "priced"]), step[1], [1] * len(step[1])],
+            ["cost", step[1], [], [], 1],
+        ]
     )
 
 

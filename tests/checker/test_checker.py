@@ -39,7 +39,7 @@ def lines_of_code(text):
 
 def test_the_checker_is_short_and_stands_alone():
     lines = {source.name: lines_of_code(source.read_text()) for source in SOURCES}
-    assert lines.pop("peers.py") <= 40 and sum(lines.values()) <= 688
+    assert lines.pop("peers.py") <= 40 and lines.pop("pricing.py") <= 100 and sum(lines.values()) <= 688
     nodes = [node for source in SOURCES for node in ast.walk(ast.parse(source.read_text()))]
     names = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     names |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}

@@ -7,17 +7,17 @@ from operator import mul
 import pytest
 
 from rulehide.base.deadline import Deadline
-from rulehide.checker import edits
+from rulehide.checker import edits, pricing
 from rulehide.checker.certificate import VERSION, Atom, Certificate, Step
 from rulehide.checker.meaning import Meaning, Present
-from rulehide.checker.proof import Proof, too_large
+from rulehide.checker.proof import Proof
 from rulehide.data.patterns import CodedPattern
 from rulehide.problem.limits import Limit
 from rulehide.problem.problem import Problem
 from tests.brute import subsets
 from tests.checker.files import PROBLEMS, optimum, small_problem
 from tests.checker.truth import Judge, Release
-from tests.problems import KINDS, sheet_of
+from tests.problems import ITEM_KINDS, KINDS, sheet_of
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -56,17 +56,22 @@ def test_all_that_the_checker_takes_as_given_is_true_of_every_sanitization(kind)
     assert seen >= wanted.get(kind, {"limits", "hide_longer"})
 
 
-@each_kind
-def test_a_rows_step_passes_exactly_when_no_release_meets_the_sum(kind):
+@pytest.mark.parametrize(
+    ("kind", "step_kind"), [*((kind, "rows") for kind in KINDS), *((kind, "priced") for kind in ITEM_KINDS)]
+)
+def test_a_step_passes_exactly_when_no_release_meets_the_sum(kind, step_kind, monkeypatch):
     """The last atom is a constant, which puts the sum at the most that a release reaches, or one past it."""
-    for seed in range(max(40 if kind == "basket-items" else 0, PROBLEMS)):
+    is_priced = step_kind == "priced"
+    monkeypatch.setattr(pricing, "NODES_AT_ONCE", 3)
+    for seed in range(max(40 if kind == "basket-items" or is_priced else 0, PROBLEMS)):
         problem, rng = small_problem(kind, seed), random.Random(seed)
         judge = Judge(problem)
-        if len(judge.removable()) > 10:
+        if len(judge.removable()) > 10 or (is_priced and problem.remove == "rows"):
             continue
         removals = [r for r in ((), *subsets(judge.removable())) if not judge.empties_a_transaction(r)]
-        releases = [Release(judge, removed) for removed in removals if judge.is_covered(removed)]
+        releases = [Release(judge, removed) for removed in removals if is_priced or judge.is_covered(removed)]
         atoms = [_random_atom(rng, problem, rng.choice(removals)) for _ in range(rng.choice([3, 6, 30]))]
+        atoms = [atom for atom in atoms if not is_priced or atom.kind == "linear"]
         values = [[sum(map(mul, r.counts(atom)[:3], atom.factors)) for atom in atoms] for r in releases]
         ends = [judge.threshold(problem.min_support, judge.everything)]
         ends += [judge.threshold(problem.min_support, 1)] * (problem.remove == "rows")
@@ -75,7 +80,7 @@ def test_a_rows_step_passes_exactly_when_no_release_meets_the_sum(kind):
             per_threshold = sum(y * atom.factors[3] for y, atom in zip(multipliers, atoms, strict=True))
             most = max(sum(map(mul, row, multipliers)) for row in values)
             most += max(per_threshold * end for end in ends)
-            step = Step("rows", [-at for at in range(1, len(atoms) + 2)], [], [*multipliers, 1])
+            step = Step(step_kind, [-at for at in range(1, len(atoms) + 2)], [], [*multipliers, 1])
             for least in (most, most + 1):
                 constant = Atom("linear", CodedPattern(()), 0, (0, 0, 0, 0, least))
                 assert _proof(problem, [*atoms, constant]).follows(step) == (least > most), seed
@@ -124,6 +129,10 @@ def test_too_many_ways_to_remove_items_are_refused_only_where_a_step_needs_them(
     monkeypatch.setattr(edits, limit, 3**6 - 1)
     assert too_large(listing, problem)
     assert not too_large(Certificate(0, atoms, [Step("cost", [], [], [])]), problem)
+
+
+def too_large(certificate, problem):
+    return Proof(certificate, Meaning(problem, VERSION), Deadline()).is_too_large()
 
 
 def _proof(problem, atoms):

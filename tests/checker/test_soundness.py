@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from contextlib import nullcontext
 from fractions import Fraction
 from itertools import chain
 
@@ -28,20 +29,30 @@ from tests.checker.files import (
 )
 from tests.checker.forgeries import FORGERIES, forged, neighbours, with_bound
 from tests.checker.truth import Judge, Release
-from tests.problems import KINDS, sheet_of
+from tests.problems import ITEM_KINDS, KINDS, sheet_of
+from tests.search.seeds import generating_columns
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=[*KINDS, "generated"])
 def proofs(request, tmp_path_factory):
     """PROBLEMS problems that need a proof, since their optimum is not zero. Most are feasible."""
     folder, found, seed = tmp_path_factory.mktemp("proofs"), [], 0
     while len(found) < PROBLEMS:
         seed += 1
-        problem = small_problem(request.param, seed)
+        is_generated = request.param == "generated"
+        problem = small_problem(ITEM_KINDS[seed % len(ITEM_KINDS)] if is_generated else request.param, seed)
+        if is_generated and problem.remove == "rows":
+            continue
         cost = optimum(problem)
         if cost or (cost is None and seed % 5 == 0):
             path = folder / f"{seed}.cert"
-            assert certified(problem, path).bound == cost, seed
+            with generating_columns() if is_generated else nullcontext():
+                proved = certified(problem, path)
+            # With generated columns, only CP-SAT can show that fractions of them are not enough.
+            if is_generated and proved.shortfall == certifying.NOT_REPLAYABLE:
+                assert is_true(proved.bound, cost), seed
+                continue
+            assert proved.bound == cost, seed
             found.append((seed, problem, cost, path))
     return found
 
@@ -89,12 +100,12 @@ def test_every_step_that_passes_is_true_of_every_cheaper_sanitization(proofs):
         proof = Proof(
             Certificate(bound, certificate.atoms, []), Meaning(problem, certificate.version), Deadline()
         )
-        sound = [step for step in certificate.steps if step.kind in ("given", "rows")]
-        for step in chain(sound, (_guess(rng, certificate, proof.steps) for _ in range(40))):
+        sound = [step for step in certificate.steps if step.kind in ("given", "rows", "priced")]
+        for step in chain(sound, (_guess(rng, certificate, proof.steps) for _ in range(80))):
             if _follows(proof, step):
                 assert all(world & set(step.clause) for world in worlds), (seed, step)
                 proof.steps.append(step)
-                passed[step.kind] += 1
+                passed[step.kind.replace("priced", "rows")] += 1
     assert min(passed[kind] for kind in ("given", "rows", "chain", "cost")) > PROBLEMS
 
 
@@ -135,12 +146,14 @@ def _guess(rng, certificate, steps):
     premises = rng.sample(range(len(steps)), min(len(steps), rng.randint(1, 3)))
     near = [literal for premise in premises for literal in steps[premise].clause if rng.random() < 0.6]
     clause = [*near, *(rng.choice(atoms) * rng.choice([1, -1]) for _ in range(rng.randint(0, 2)))]
-    kind = rng.choice(["given", "rows", "rows", "chain", "cost", "clique"])
+    kind = rng.choice(["given", "rows", "rows", "priced", "chain", "cost", "clique"])
     if kind == "clique":
         premises = [at for at, step in enumerate(steps) if len(step.clause) == 2]
         paired = sorted({literal for at in premises for literal in steps[at].clause})
         clause = rng.sample(paired, min(len(paired), 3))
-    multipliers = [rng.choice([1, 1, 2, 5, 2**62]) for _ in (clause if kind == "rows" else premises)]
+    multipliers = [
+        rng.choice([1, 1, 2, 5, 2**62]) for _ in (clause if kind in ("rows", "priced") else premises)
+    ]
     return Step(kind, clause, premises, multipliers, rng.choice([1, 2]))
 
 

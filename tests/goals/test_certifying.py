@@ -6,6 +6,7 @@ import rulehide
 from rulehide.base.choices import BASELINES, SOLVERS, TECHNIQUES
 from rulehide.base.deadline import Deadline
 from rulehide.checker import check_certificate
+from rulehide.checker.proof import Proof
 from rulehide.goals import certifying
 from rulehide.problem.problem import Problem
 from rulehide.search.cores import cdcl, oracle
@@ -138,7 +139,7 @@ def test_small_problems_stopped_anywhere_give_true_bounds(path):
 
 
 def test_a_proof_past_the_checkers_limits_says_so(path, monkeypatch):
-    monkeypatch.setattr(certifying, "too_large", lambda certificate, _: len(certificate.steps) > 1)
+    monkeypatch.setattr(Proof, "is_too_large", lambda proof: len(proof.steps) > 1)
     proved = certified(paper_problem(RULE), path)
     assert (proved.bound, proved.shortfall) == (0, certifying.TOO_LARGE)
 
@@ -147,9 +148,9 @@ def test_a_bound_that_rests_on_cp_sat_is_reported_but_not_certified(path, monkey
     call = oracle.call
 
     def stuck_in_whole_rows(kernel, *args):
-        if kernel is not cdcl.search or not args[5]:
+        if kernel is not cdcl.search or not args[6]:
             return call(kernel, *args)
-        status = call(kernel, *args[:5], False, *args[6:])
+        status = call(kernel, *args[:6], False, *args[7:])
         return cdcl.STUCK if status == cdcl.FOUND_POINT else status
 
     monkeypatch.setattr(oracle, "call", stuck_in_whole_rows)

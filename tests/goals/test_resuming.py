@@ -16,6 +16,7 @@ from rulehide.search.workers import Until
 from tests.checker.files import optimum
 from tests.conftest import ROOT
 from tests.problems import KINDS, paper_problem
+from tests.search.test_hitting_tree import hitting_problem
 
 OPTIONS = Options(warm_start="none", without=frozenset({"enumeration", "local-search"}))
 
@@ -59,7 +60,7 @@ def test_runs_of_one_core_each_lose_none_and_reach_the_optimum(kind, tmp_path):
 
 
 def test_certificates_of_separate_runs_add_up(tmp_path):
-    problem, higher = rulehide.read_instance(ROOT / "instances/voting/k5.toml"), 0
+    (problem, _), higher = hitting_problem(3), 0
     for cores in range(2, 8):
         paths = [tmp_path / f"{cores}-{seed}.cert" for seed in range(4)]
         runs = [

@@ -13,6 +13,7 @@ from rulehide.base.choices import TECHNIQUES
 from rulehide.base.deadline import Deadline
 from rulehide.goals.conflict import ConflictSearch
 from rulehide.search.options import Options
+from rulehide.search.parameters import PARAMETERS
 from tests.brute import (
     Definitions,
     brute_force,
@@ -21,8 +22,8 @@ from tests.brute import (
     brute_least_budget,
     brute_least_drift,
 )
-from tests.problems import KINDS, is_quick, random_problem
-from tests.search.seeds import every_kind, seeds
+from tests.problems import ITEM_KINDS, KINDS, is_quick, random_problem
+from tests.search.seeds import every_kind, generating_columns, seeds
 
 # `auto` would enumerate tables this small, so "cores" is `auto` kept from that.
 SOLVERS = {
@@ -90,6 +91,27 @@ def assert_optimal(kind, seed, solver, **options):
 def test_solver_equals_brute_force(kind, solver, unexplained):
     for seed in seeds(4):
         assert_optimal(kind, seed, solver)
+
+
+@pytest.mark.parametrize("kind", ITEM_KINDS)
+def test_generated_columns_equal_brute_force(kind, unexplained):
+    for seed in seeds(20):
+        if case(kind, seed)[0].remove == "items":
+            with generating_columns(places=1 + seed % 3):
+                assert_optimal(kind, seed, "cores", without=["enumeration", "local-search"])
+
+
+@every_kind
+def test_several_core_searches_equal_brute_force_and_share_a_certificate(
+    kind, unexplained, monkeypatch, tmp_path
+):
+    """With no wait for the helpers, the improver, or the questions about single terms."""
+    for name in ("seconds_before_helpers", "easy_work", "many_singles"):
+        monkeypatch.setattr(PARAMETERS, name, 0)
+    for seed in seeds(6):
+        how = {"threads": 3, "without": ["enumeration", "local-search"], "certificate": tmp_path / "proof"}
+        result = assert_optimal(kind, seed, "cores", **how)
+        assert result.certified_bound.bound == (result.evaluation and result.evaluation.exact_cost), seed
 
 
 @pytest.mark.parametrize("technique", TECHNIQUES)

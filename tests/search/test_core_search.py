@@ -16,12 +16,14 @@ from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
 from rulehide.search.cores import cdcl
 from rulehide.search.cores.arrays import MAIN
+from rulehide.search.cores.improving import Improver
 from rulehide.search.cores.method import CoreMethod
-from rulehide.search.cores.oracle import Oracle, Satisfied, Undecided
+from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
 from rulehide.search.incumbents import Goal, Incumbents
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS, Effort
+from rulehide.search.starts import warm_start
 from tests.brute import Definitions
 from tests.problems import KINDS, sheet_of
 from tests.search.seeds import every_kind, seeds
@@ -127,7 +129,7 @@ def test_a_log_that_grows_too_long_is_dropped_and_the_cores_still_count(monkeypa
 
 def test_after_a_stop_a_branch_never_takes_the_number_of_an_inequality():
     model = Model(dense_voting().replace(support_of="released"), Deadline())
-    oracle = Oracle(model, np.ones(len(model.edit.capacity)), lambda _: None, Deadline())
+    oracle = Oracle(model, model.edit, np.ones(len(model.edit.capacity)), lambda _: None)
     oracle.read_new_clauses(Deadline())
     model.learn_ghosts(model.possible_ghosts(Deadline())[:5], Deadline())
     with pytest.raises(Stopped), Countdown(3) as deadline:
@@ -182,3 +184,46 @@ def test_a_basis_ruined_by_rounding_gives_no_point_outside_the_table(damage, mon
         least = min((cost for _, cost, _ in sanitizations(problem)), default=math.inf)
         assert incumbents.bound(problem.budget) == incumbents.best_cost(problem.budget) == least, seed
     assert len(ruined) > len(SEEDS) / 2
+
+
+def dense_baskets(seed):
+    rng = np.random.default_rng(seed)
+    rows = (rng.random((300, 9)) < rng.uniform(0.75, 0.95, 9)).astype(int).astype(str).tolist()
+    secrets = ["{a, b}", "{c, d, e}", "{b, f}"]
+    problem = Problem(
+        sheet_of("abcdefghi", rows), layout="flags", patterns="itemsets", min_support=150, sensitive=secrets
+    )
+    return problem.replace(remove="items", hide_longer=True, max_removed="all")
+
+
+def test_no_term_of_a_shrunk_core_can_be_dropped_or_lifted():
+    model, lifted = Model(dense_baskets(0), Deadline()), 0
+    search, budget = CoreMethod(model, Incumbents(), Options()), model.problem.budget
+    oracle, paid = search.ready_oracle(Deadline()), set()
+    while isinstance(found := search.ask(paid, budget, PARAMETERS.in_fractions, Deadline()), Refuted):
+        core = search._shrunk(found, {}, budget, Deadline()).core.terms
+        lifted += not core <= found.core.terms
+        assert isinstance(oracle.decide(sorted(core), budget, PARAMETERS.in_fractions, Deadline()), Refuted)
+        for term in core:
+            for rest in (
+                core - {term},
+                *(core - {term} | {other} for other in model.entailed_by.get(term, ())),
+            ):
+                assert isinstance(
+                    oracle.decide(sorted(rest), budget, PARAMETERS.in_fractions, Deadline()), Satisfied
+                )
+        paid |= model.entailed([max(core)])
+    assert lifted
+
+
+def test_the_improver_lowers_the_cost_of_a_warm_start():
+    before = after = 0
+    for seed in range(3):
+        model, incumbents = Model(dense_baskets(seed), Deadline()), Incumbents()
+        warm_start(model, incumbents, Options(warm_start="nlsa"), Deadline())
+        start, budget = incumbents.answers[0], model.problem.budget
+        improver = Improver(CoreMethod(model, incumbents, Options()))
+        for _ in range(4):
+            improver.improve(incumbents.answers[0], {}, budget, Deadline())
+        before, after = before + start.cost, after + incumbents.best_cost(budget)
+    assert after < 0.8 * before

@@ -12,6 +12,7 @@ from rulehide.formulation.model import Model
 from rulehide.search.cores import cdcl
 from rulehide.search.cores.cdcl import ANSWER, Clauses, Trail
 from rulehide.search.cores.merging import MOST_PATTERNS, Merger
+from rulehide.search.cores.pricing import Pricer
 from rulehide.search.cores.simplex import ENTRIES_FOLLOWED, Basis, System
 from rulehide.search.incidence import Incidence, grown
 
@@ -133,6 +134,30 @@ def empty_merger(whole: System) -> tuple[Merger, System]:
         "sides": np.zeros((MOST_PATTERNS, sides, -(-most // 64)), dtype=np.uint64),
     }
     return merger, replace(whole, shape=_ints(2), counts=_ints(MOST_PATTERNS, 2), **small)
+
+
+def empty_pricer(columns: Columns) -> Pricer:
+    wide, places, words = columns.generated.shape
+    items = int(np.diff(columns.kind_starts)[columns.wide].max(initial=places)) - places
+    # Each row of a ray has two effects, and each item one.
+    effects = 2 * MAX_BASIS + items + 1 if wide else 0
+    return Pricer(
+        wide=columns.wide,
+        room=columns.wide_room,
+        generated=columns.generated,
+        oldest=_ints(wide),
+        found=np.zeros((wide, words), dtype=np.uint64),
+        is_done=_ints(wide),
+        least=np.zeros(wide),
+        weights=np.zeros(effects),
+        holders=_ints(effects, items + 1),
+        sizes=_ints(effects),
+        hits=_ints(effects),
+        states=_ints(items),
+        gains=np.zeros(items),
+        costs=np.zeros(items),
+        path=_ints(items),
+    )
 
 
 def _ints(*shape: int) -> Any:

@@ -9,6 +9,7 @@ import math
 
 from rulehide.compiling import Fields, Floats, IntMatrix, Ints, square_root
 from rulehide.search.cores.merging import WORK_DONE, Merger, forget, include, merge
+from rulehide.search.cores.pricing import FOUND_COLUMNS, REFUTED, Pricer, add_found, price, write_all
 from rulehide.search.cores.simplex import (
     FAILED,
     FIRST_COLUMN,
@@ -32,7 +33,7 @@ from rulehide.search.cores.simplex import (
     count,
     follow,
     is_followed,
-    refutes,
+    margin,
     reset,
     slack,
     solve,
@@ -42,7 +43,7 @@ from rulehide.search.cores.simplex import (
 NONE = -1
 GIVEN, ROWS, CHAIN, UNLOGGED = range(4)
 """Why a clause holds: it is the model's, a dual ray's, a resolvent, or CP-SAT's, which cannot be replayed."""
-FOUND_POINT, FOUND_CORE, OUT_OF_WORK, OUT_OF_CONFLICTS, OUT_OF_ROOM, STUCK = range(6)
+FOUND_POINT, FOUND_CORE, OUT_OF_WORK, OUT_OF_CONFLICTS, OUT_OF_ROOM, STUCK, NEEDS_COLUMNS = range(7)
 VARIABLES, CLAUSES, UNITS, CHOICES = range(4)
 """The first places in `Trail.state`, which count what `System` and `Clauses` hold."""
 ASSERTED, PROPAGATED, LEVEL, CONFLICTS, CONFLICT, HASTY, ANSWER = range(4, 11)
@@ -62,6 +63,8 @@ GUIDANCE = 30
 DECAY = 0.97
 """The decay of the variables' activities at each conflict, as in VSIDS."""
 FRACTIONAL = 1e-4
+PRICING_WORK = 10**8
+"""Pricing cannot pause, so it may pass the limit on work by this much before it gives up."""
 
 
 class Clauses(Fields):
@@ -201,6 +204,14 @@ def _backtrack(system: System, trail: Trail, level: int) -> None:
     trail.state[PROPAGATED], trail.state[CONFLICT] = min(length, trail.state[PROPAGATED]), NONE
 
 
+def add_columns(system: System, pricer: Pricer, basis: Basis) -> None:
+    add_found(system, pricer, basis)
+
+
+def extend_columns(system: System, pricer: Pricer) -> None:
+    write_all(system, pricer)
+
+
 def restart(system: System, basis: Basis) -> None:
     reset(system, basis)
 
@@ -313,8 +324,8 @@ def _highest_level(clauses: Clauses, trail: Trail, clause: int, below: int) -> t
     return highest, found
 
 
-def _log_ray(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> int:
-    """The ray as a clause, with the coarsest whole multipliers that still refute. NONE if none do."""
+def _round_ray(system: System, trail: Trail, basis: Basis) -> float:
+    """Gives the ray the coarsest whole multipliers that still refute, and says by how much. 0 if none do."""
     size, largest = basis.state[RAY_SIZE], 0.0
     for place in range(size):
         trail.weights[place] = max(0.0, basis.ray[place])
@@ -323,15 +334,21 @@ def _log_ray(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> in
     for bits in (5, 10, 16, 24, 36, 48):
         for place in range(size):
             basis.ray[place] = math.floor(trail.weights[place] / largest * (1 << bits) + 0.5)
-        if refutes(system, basis, size):
-            new, used = trail.state[CLAUSES], 0
-            for place in range(size):
-                if basis.ray[place] > 0:
-                    clauses.literals[clauses.start[new] + used] = basis.ray_literals[place] ^ 1
-                    clauses.evidence[clauses.evidence_start[new] + used] = int(basis.ray[place])
-                    used += 1
-            return _close_clause(system, clauses, trail, ROWS, used, used)
-    return NONE
+        by = margin(system, basis, size)
+        if by > 0:
+            return by
+    return 0.0
+
+
+def _log_ray(system: System, clauses: Clauses, trail: Trail, basis: Basis) -> int:
+    """The rounded ray as a clause."""
+    new, used = trail.state[CLAUSES], 0
+    for place in range(basis.state[RAY_SIZE]):
+        if basis.ray[place] > 0:
+            clauses.literals[clauses.start[new] + used] = basis.ray_literals[place] ^ 1
+            clauses.evidence[clauses.evidence_start[new] + used] = int(basis.ray[place])
+            used += 1
+    return _close_clause(system, clauses, trail, ROWS, used, used)
 
 
 def _is_needed(system: System, clauses: Clauses, choice: int) -> bool:
@@ -421,11 +438,13 @@ def _fraction(value: float) -> float:
     return abs(value - math.floor(value + 0.5))
 
 
-def _fractional_count(whole: System, system: System, trail: Trail, basis: Basis, whole_rows: bool) -> int:
+def _fractional_count(
+    whole: System, system: System, trail: Trail, basis: Basis, whole_rows: bool, are_listed: bool
+) -> int:
     """A literal that splits a fractional count, or NONE.
 
     The threshold's count comes first. With `whole_rows`, a count in a tight inequality is next, and last a
-    basic column.
+    basic column, if all `are_listed`, since pricing knows nothing of a branch on a column.
     """
     last = threshold_column(system)
     subject, factor, value = WHOLE_TABLE, PER_THRESHOLD, system.threshold - basis.point[last]
@@ -439,7 +458,7 @@ def _fractional_count(whole: System, system: System, trail: Trail, basis: Basis,
             score = pull * _fraction(amount) * (0.01 + trail.activity[at] / trail.bump[0])
             if _fraction(amount) > FRACTIONAL and score > best_score:
                 subject, factor, value, best_score = rule, PER_SUPPORTER + side, amount, score
-    for at in range(basis.state[SIZE] if whole_rows and best_score == 0 else 0):
+    for at in range(basis.state[SIZE] if whole_rows and are_listed and best_score == 0 else 0):
         column = basis.columns[at]
         if system.shape[LISTED] <= column < last:
             # A kind's empty column has no atom, and is whole once all the others are.
@@ -499,6 +518,7 @@ def narrow(
 
 def search(
     whole: System,
+    pricer: Pricer,
     system: System,
     clauses: Clauses,
     trail: Trail,
@@ -546,8 +566,12 @@ def search(
             if status == PAUSED:
                 return OUT_OF_WORK
             if status == INFEASIBLE:
-                state[CONFLICT] = _log_ray(whole, clauses, trail, basis)
-                if state[CONFLICT] != NONE:
+                by = _round_ray(whole, trail, basis)
+                if by > 0:
+                    priced = price(whole, basis, pricer, basis.state[RAY_SIZE], by, work_limit + PRICING_WORK)
+                    if priced != REFUTED:
+                        return NEEDS_COLUMNS if priced == FOUND_COLUMNS else OUT_OF_CONFLICTS
+                    state[CONFLICT] = _log_ray(whole, clauses, trail, basis)
                     continue
             if status in (INFEASIBLE, FAILED):
                 reset(system, basis)
@@ -555,7 +579,7 @@ def search(
             literal = _broken_choice(system, clauses, trail, basis)
             state[HASTY] = 0 if literal == NONE else choices_at_once - 1
         if literal == NONE:
-            literal = _fractional_count(whole, system, trail, basis, whole_rows)
+            literal = _fractional_count(whole, system, trail, basis, whole_rows, not len(pricer.wide))
         if literal == NONE:
             return FOUND_POINT
         if system.truth[literal] != 0:
@@ -566,4 +590,4 @@ def search(
 
 
 INLINED = (_assign, _is_needed, _fraction, _lacks_room, _highest_level, _earlier_choice, _backtrack)
-ENTRIES = (restart, assume, narrow, guide_by, search, add_clauses, add_variables)
+ENTRIES = (add_columns, extend_columns, restart, assume, narrow, guide_by, search, add_clauses, add_variables)

@@ -19,6 +19,7 @@ from rulehide.search.parameters import PARAMETERS
 TOLERANCE = 1e-6
 FINEST_SCALE = 2**30
 """Duals are rounded to whole multiples of one over a scale."""
+PIVOTS_BETWEEN_CHECKS = 1_000
 CLIQUE_SEEDS = 10
 """How many terms each round of separation grows into cliques."""
 
@@ -83,7 +84,7 @@ class HittingProgram:
         """The pool as a sparse matrix, row by row."""
         self._held = self._idle = np.zeros(0, dtype=np.int64)
         """The rows that HiGHS holds, and for how many solutions each has had no dual."""
-        self._highs = new_highs(presolve="off")
+        self._highs = new_highs(presolve="off", simplex_iteration_limit=PIVOTS_BETWEEN_CHECKS)
 
     def add_core(self, terms: frozenset[int]) -> None:
         """Adds the core, and all that its terms entail."""
@@ -99,7 +100,7 @@ class HittingProgram:
             self._neighbours[second].add(first)
 
     def solve(self, fixed: Fixed, deadline: Deadline) -> Solution:
-        """The cheapest shares that agree with `fixed`. If HiGHS fails, only the fixed terms are paid."""
+        """The cheapest shares that agree with `fixed`. If HiGHS fails, every other term is half paid."""
         self._lay_out()
         lower, upper = self._limits(fixed)
         # A row that no shares can meet is its own ray, so a full set of fixed terms never needs HiGHS.
@@ -112,10 +113,10 @@ class HittingProgram:
         by_term = dict(zip(self._terms[paid].tolist(), shares[paid].tolist(), strict=True))
         return Solution(float(shares @ self._weights), by_term, bound, duals)
 
-    def estimate(self, fixed: Fixed) -> float:
+    def estimate(self, fixed: Fixed, deadline: Deadline) -> float:
         """A quick guess at the value of `solve`, from the rows that HiGHS holds."""
         self._set_limits(*self._limits(fixed))
-        return float(self._highs.getObjectiveValue()) if self._run() == Status.kOptimal else math.inf
+        return float(self._highs.getObjectiveValue()) if self._run(deadline) == Status.kOptimal else math.inf
 
     def weigh(self, rows: Ints, multipliers: Ints, scale: int, fixed: Fixed) -> tuple[int, list[int]]:
         """(C6) The least that a hitting set costs, times the scale; and what each of `fixed` adds."""
@@ -143,28 +144,29 @@ class HittingProgram:
         """Solves again and again, with the rows that the last solution broke."""
         self._drop_idle_rows()
         self._set_limits(lower, upper)
-        while (status := self._run()) == Status.kOptimal:
+        while (status := self._run(deadline)) == Status.kOptimal:
             solution = self._highs.getSolution()
             shares = np.array(solution.col_value)
-            if not (self._hold_broken_rows(shares) or self._add_cuts(shares)):
+            if not (self._hold_broken_rows(shares) or self._add_cliques(shares)):
                 values = np.array(solution.row_dual)
                 self._idle = np.where(values > 0, 0, self._idle + 1)
                 return shares, Duals(self._held[values > 0], values[values > 0])
-            deadline.check()
         _, has_ray, ray = self._highs.getDualRay()
         if status == Status.kInfeasible and has_ray and ray.max() > 0:
-            return lower, Duals(self._held[ray > 0], ray[ray > 0] / ray.max(), is_ray=True)
+            return (lower + upper) / 2, Duals(self._held[ray > 0], ray[ray > 0] / ray.max(), is_ray=True)
         self._highs.clearSolver()
-        return lower, NO_DUALS
+        return (lower + upper) / 2, NO_DUALS
 
-    def _run(self) -> Any:
-        self._highs.run()
+    def _run(self, deadline: Deadline) -> Any:
+        """HiGHS goes on from its basis after each limit on pivots, so the deadline is noticed."""
         size = len(self._held) + len(self.column)
-        pivots = self._highs.getInfoValue("simplex_iteration_count")[1]
-        self.work += PARAMETERS.work_per_hitting_program + size * PARAMETERS.work_per_hitting_row * (
-            20 + pivots
-        )
-        return self._highs.getModelStatus()
+        while True:
+            deadline.check()
+            self._highs.run()
+            pivots = PARAMETERS.pivots_per_start + self._highs.getInfoValue("simplex_iteration_count")[1]
+            self.work += PARAMETERS.work_per_hitting_program + PARAMETERS.work_per_hitting_row * size * pivots
+            if (status := self._highs.getModelStatus()) != Status.kIterationLimit:
+                return status
 
     def _limits(self, fixed: Fixed) -> tuple[Floats, Floats]:
         lower, upper = np.zeros(len(self.column)), np.ones(len(self.column))
@@ -205,16 +207,16 @@ class HittingProgram:
             self._highs.deleteRows(len(idle), idle.astype(np.int32))
             self._held, self._idle = np.delete(self._held, idle), np.delete(self._idle, idle) // 2
 
-    def _add_cuts(self, shares: Floats) -> bool:
-        """Adds the allowance, or (C4) cliques, where the shares break them. False if it adds nothing."""
-        model, known = self._model, len(self.rows)
-        if model.allowance is not None:
-            terms = [term for term in self.column if model.term_rules[term] not in model.showing]
-            if (key := (frozenset(terms), -1)) not in self._known and not model.allows(terms):
-                self._known.add(key)
-                self.rows.append(
-                    Row("allowance", terms, [-model.weights[t] for t in terms], -model.allowance)
-                )
+    def _add_allowance(self, allowance: int) -> None:
+        """Holds the lost patterns and ghosts among the terms so far to the allowance."""
+        model = self._model
+        terms = [term for term in self.column if model.term_rules[term] not in model.showing]
+        if not model.allows(terms):
+            self.rows.append(Row("allowance", terms, [-model.weights[term] for term in terms], -allowance))
+
+    def _add_cliques(self, shares: Floats) -> bool:
+        """(C4) Adds cliques of which clearly more than one whole term is spared. False if it finds none."""
+        known = len(self.rows)
         spared = {term: 1 - shares.item(self.column[term]) for term in self._neighbours}
         fractional = (term for term in spared if TOLERANCE < spared[term] < 1 - TOLERANCE)
         for seed in sorted(fractional, key=spared.__getitem__)[-CLIQUE_SEEDS:]:
@@ -242,6 +244,8 @@ class HittingProgram:
             self._highs.addVars(len(terms), np.zeros(len(terms)), np.ones(len(terms)))
             self._highs.changeColsCost(len(terms), columns, weights.astype(float))
             self._terms, self._weights = np.append(self._terms, terms), np.append(self._weights, weights)
+            if self._model.allowance is not None:
+                self._add_allowance(self._model.allowance)
         if rows := self.rows[len(self._least) :]:
             columns = np.array([self.column[term] for row in rows for term in row.terms], dtype=np.int64)
             factors = np.array([factor for row in rows for factor in row.factors], dtype=np.int64)

@@ -9,7 +9,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 from rulehide.base.deadline import Deadline
@@ -137,18 +137,20 @@ class HittingTree:
             doubt = shares[term] * (1 - shares[term])
             return doubt * (self._appearances[term] + 0.1) * self._model.entailed_weight(term)
 
-        untried = [term for term in fractional if not self._trials[term, True]]
-        for term in heapq.nlargest(PARAMETERS.branches_tried, untried, key=promise):
+        def is_tried(term: int) -> bool:
+            return bool(self._trials[term, False] and self._trials[term, True])
+
+        for term in heapq.nlargest(PARAMETERS.branches_tried, filterfalse(is_tried, fractional), key=promise):
             for paid in (False, True):
-                deadline.check()
-                self._learn(node, term, shares[term], paid, self.program.estimate({**fixed, term: paid}))
+                value = self.program.estimate({**fixed, term: paid}, deadline)
+                self._learn(node, term, shares[term], paid, value)
 
         def score(term: int) -> float:
             moves = ((False, shares[term]), (True, 1 - shares[term]))
             gains = (move * self._gains[term, paid] / self._trials[term, paid] for paid, move in moves)
             return math.prod(max(gain, LEAST_GAIN) for gain in gains)
 
-        return max((term for term in fractional if self._trials[term, True]), key=score)
+        return max(filter(is_tried, fractional), key=score)
 
     def _learn(self, node: Node, term: int, share: float, paid: bool, value: float) -> None:
         """Notes what fixing the term gained. Leaving no hitting set counts as doubling the value."""

@@ -69,7 +69,7 @@ class CoreMethod:
         self.oracle: Oracle | None = None
         """None until it is first needed, and again after its log is dropped."""
         self.least_offered = math.inf
-        """The cost of the best answer that a point has rounded to."""
+        """The cost of the best answer that a point has rounded to, since the schedule last reset this."""
         self._shrinker = Shrinker(model, self.cores.appearances)
         self._tried_alone: set[int] = set()
         self._paired: set[int] = set()
@@ -150,7 +150,8 @@ class CoreMethod:
                 else:
                     with schedule.cutting(leaf):
                         self._cut_off(shares, budget, deadline)
-                schedule.improve(shares, budget, deadline)
+                if ceiling == math.inf:
+                    schedule.improve(shares, budget, deadline)
                 self._bound_the_memory()
         if not is_settled():
             outer.check()
@@ -164,7 +165,7 @@ class CoreMethod:
             paid = self._another_as_cheap(paid, budget)
         schedule.before_round(paid, budget, ceiling, deadline)
         verdict = self._decide(paid, budget, deadline)
-        self._extract_cores(verdict, paid, {}, budget, ceiling, schedule.cores_per_round, deadline)
+        self._extract_cores(verdict, paid, {}, budget, ceiling, PARAMETERS.cores_per_round, deadline)
         schedule.after_round(budget, found_cores=isinstance(verdict, Refuted))
 
     def _cut_off(self, shares: Shares, budget: int, deadline: Deadline) -> None:
@@ -205,8 +206,9 @@ class CoreMethod:
 
     def _another_as_cheap(self, hitting_set: set[int], budget: int) -> set[int]:
         """Swaps terms at random for others of the same weight, since another set may be easier to decide."""
-        cores, weights = self.cores.within(budget), self.model.weights
-        chosen = set(hitting_set)
+        # Another search may have found cores that the set does not hit.
+        cores = [core for core in self.cores.within(budget) if core & hitting_set]
+        chosen, weights = set(hitting_set), self.model.weights
         for term in self.rng.permutation(sorted(chosen)).tolist():
             chosen.discard(term)
             if unmet := [core for core in cores if chosen.isdisjoint(core)]:
@@ -293,7 +295,10 @@ class CoreMethod:
         most: float,
         deadline: Deadline,
     ) -> None:
-        """Goes on from the verdict on `paid`, for at most so many cores that `shares` do not hit."""
+        """Goes on from the verdict on `paid`, for at most so many cores.
+
+        With `shares`, it ends at a core that does not cut them off. Else it ends once `paid` costs too much.
+        """
         model = self.model
         while isinstance(verdict, Refuted):
             # Step 3.
@@ -351,7 +356,7 @@ class CoreMethod:
             self.incumbents.prove(within, bound, by=CORE_SEARCH)
 
     def _try_singles(self, budget: int, deadline: Deadline) -> None:
-        """Where many cores are of one term, asks about every term alone, which is far quicker than a round."""
+        """Where many cores are of one term, asks about every term alone, which is quicker than by rounds."""
         model, oracle = self.model, self.ready_oracle(deadline)
         singles = [term for core in self.cores.within(budget) if len(core) == 1 for term in core]
         if len(singles) < PARAMETERS.many_singles or 2 * self.statistics["work on singles"] > self.work:
@@ -375,9 +380,9 @@ class CoreMethod:
             return
         oracle.read_new_clauses(deadline)
         for pair in combinations(sorted(terms), 2):
-            if not self._paired.issuperset(pair) and frozenset(pair) not in known:
-                if verdict := oracle.refute(pair, budget, deadline):
-                    self._record(verdict)
+            is_new = not self._paired.issuperset(pair) and frozenset(pair) not in known
+            if is_new and (verdict := oracle.refute(pair, budget, deadline)):
+                self._record(verdict)
         self._paired |= terms
 
     # The oracle.
@@ -385,9 +390,9 @@ class CoreMethod:
     def ready_oracle(self, deadline: Deadline) -> Oracle:
         """The oracle, which is made first if there is none."""
         if self.oracle is None:
-            columns = len(self.model.edit.columns(deadline).capacity)
-            costs = 1 + PARAMETERS.cost_spread * self.rng.random(columns)
-            self.oracle = Oracle(self.model, costs, self.schedule.give_way, deadline)
+            columns = self.model.edit.columns_to_price(deadline)
+            costs = 1 + PARAMETERS.cost_spread * self.rng.random(len(columns.capacity))
+            self.oracle = Oracle(self.model, columns, costs, self.schedule.give_way)
         return self.oracle
 
     def _bound_the_memory(self) -> None:

@@ -17,10 +17,19 @@ from rulehide.base.errors import ProgramTooLarge
 from rulehide.compiling.loading import call, is_compiled
 from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW, REQUIRED, Clause, Core
+from rulehide.formulation.edit import Columns
 from rulehide.formulation.model import Model
 from rulehide.problem.inequality import Inequality
 from rulehide.search.cores import cdcl
-from rulehide.search.cores.arrays import MAIN, SCRATCH, empty_arrays, empty_merger, grown_fields, padded
+from rulehide.search.cores.arrays import (
+    MAIN,
+    SCRATCH,
+    empty_arrays,
+    empty_merger,
+    empty_pricer,
+    grown_fields,
+    padded,
+)
 from rulehide.search.cores.cdcl import (
     ANSWER,
     ASSERTED,
@@ -90,14 +99,14 @@ class Oracle:
     """Keeps all that it learns. Terms and budgets are only assumed, so each clause holds in any question."""
 
     def __init__(
-        self, model: Model, costs: Floats, pause: Callable[[Deadline], None], deadline: Deadline
+        self, model: Model, columns: Columns, costs: Floats, pause: Callable[[Deadline], None]
     ) -> None:
         """The linear program minimises `costs`, which are per row or item that a column removes.
 
         `pause` is called between slices of work, so that another method can take a turn.
         """
         self._model, self._pause = model, pause
-        self.columns = model.edit.columns(deadline)
+        self.columns = columns
         self.incidence = Incidence(model, self.columns)
         self.incidence.add([EVERY_ROW], Deadline())
         self.term_of: dict[int, int] = {}
@@ -114,11 +123,12 @@ class Oracle:
         """The variables that have numbers, but that the kernels have yet to be given."""
         self._guide: Ints | None = None
         self._literals_guided = 0
-        self._clauses_read = self._python_work = 0
+        self._clauses_read = self._python_work = self._patterns_generated = 0
         self.system, self.clauses, self._trail, self._bases = empty_arrays(
             model, self.columns, self.incidence, costs
         )
         self._merger, self._small = empty_merger(self.system)
+        self._pricer = empty_pricer(columns)
         self._frequent = None
         """The coefficients of "frequent", if the support threshold is a share of the release."""
         given = [[self._literal(model.facts.admissible(model.problem.budget))]]
@@ -205,11 +215,24 @@ class Oracle:
             basis = self._bases[which]
             slowness = 1 if is_compiled(cdcl) else PARAMETERS.slowness_of_python
             end_of_slice = basis.state[WORK] + PARAMETERS.work_between_checks // slowness
-            arrays = self.system, self._small if is_merged else self.system, self.clauses, self._trail, basis
+            arrays = (
+                self.system,
+                self._pricer,
+                self._small if is_merged else self.system,
+                self.clauses,
+                self._trail,
+                basis,
+            )
             limits = conflict_limit, min(work_limit, end_of_slice)
             status = call(cdcl.search, *arrays, effort.whole_rows, effort.choices_at_once, *limits)
             if status == cdcl.FOUND_POINT and self._complete_clauses(deadline):
                 is_merged = self._begin(assumptions, which)
+            elif status == cdcl.NEEDS_COLUMNS:
+                call(cdcl.add_columns, self.system, self._pricer, self._bases[MAIN])
+                if basis.state[WORK] >= work_limit:
+                    return cdcl.OUT_OF_WORK
+                if which == SCRATCH:
+                    is_merged = self._begin(assumptions, which)
             elif status == cdcl.OUT_OF_ROOM:
                 self._make_room(0, 0, 0)
             elif status == cdcl.STUCK and not was_stuck:
@@ -340,6 +363,9 @@ class Oracle:
         incidence.add(rules, deadline)
         literals = np.array([literal for clause in clauses for literal in clause], dtype=np.int64)
         self._make_room(len(forms), len(clauses), len(literals))
+        if len(incidence) > self._patterns_generated and len(self.columns.wide):
+            call(cdcl.extend_columns, self.system, self._pricer)
+            self._patterns_generated = len(incidence)
         numbered = [
             (rule if isinstance(rule, int) else incidence.number[rule], *rest) for rule, *rest in forms
         ]

@@ -79,7 +79,8 @@ class ProofLog:
         literals = clauses.literals[clauses.start[clause] : clauses.start[clause + 1]]
         said = [self._literal(literal, oracle) for literal in literals.tolist()]
         multipliers = _evidence(clauses, clause) if kind == ROWS else []
-        return self.add(Step(KINDS[kind], said, [at for at in premises if at is not None], multipliers))
+        name = "priced" if kind == ROWS and len(oracle.columns.wide) else KINDS[kind]
+        return self.add(Step(name, said, [at for at in premises if at is not None], multipliers))
 
     def certificate(self, last: int, bound: Fraction, spare: Sequence[int] = ()) -> Certificate:
         """The steps on which `last` and those in `spare` rest, renumbered. `last` has the empty clause.
@@ -179,6 +180,7 @@ def _step_json(step: Step) -> list[object]:
     evidence: dict[str, list[object]] = {
         "given": [],
         "rows": [step.multipliers],
+        "priced": [step.multipliers],
         "chain": [step.premises],
         "clique": [step.premises],
         "cost": [step.premises, step.multipliers, step.scale],

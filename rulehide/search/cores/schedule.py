@@ -1,4 +1,4 @@
-"""The core search's schedule: the effort of each question, the probes, and the local search's turns.
+"""The core search's schedule: cuts or branches, the effort of each question, the probes, and the turns.
 
 Nothing here bears on whether a bound is true. "The schedule" in models/cores.md describes it.
 """
@@ -10,13 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
-import numpy as np
-
 from rulehide.base.arrays import Floats
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
-from rulehide.formulation.model import Model
-from rulehide.search.cores.hitting_program import Shares
+from rulehide.search.cores.hitting_program import TOLERANCE, Shares
 from rulehide.search.cores.hitting_tree import Leaf, Node
 from rulehide.search.cores.improving import Asker, Improver
 from rulehide.search.cores.oracle import Oracle
@@ -77,10 +74,6 @@ class Schedule:
         limit = self._search.work + work
         return Until(lambda: self._search.work > limit, deadline)
 
-    @property
-    def cores_per_round(self) -> float:
-        return PARAMETERS.cores_per_round
-
     @contextmanager
     def cutting(self, leaf: Leaf) -> Iterator[None]:
         """A round of cuts. Branching gets work in proportion, unless they turn out to raise the leaf well."""
@@ -90,29 +83,27 @@ class Schedule:
         self._last_cut = leaf.node, leaf.node.value or 0
 
     def wants_cuts(self, leaf: Leaf) -> bool:
-        """To be called after each step of the tree."""
+        """Whether to cut the best leaf and not to branch on it. It must hear of each step of the tree."""
         self._owed_to_branching -= leaf.work
         if self._last_cut:
             (node, before), self._last_cut = self._last_cut, None
-            if (node.value or 0) > before * (1 + PARAMETERS.gain_to_cut_again) + 1e-3 and (
-                node is leaf.node or PARAMETERS.anywhere
-            ):
+            has_risen = (node.value or 0) > before * (1 + PARAMETERS.gain_to_cut_again) + TOLERANCE
+            if has_risen and node is leaf.node:
                 self._owed_to_branching = 0
         return self._owed_to_branching <= 0
 
     def improve(self, shares: Shares, budget: int, deadline: Deadline) -> None:
-        """Gives the improver a try when one is due. It waits ever longer while its tries find nothing better."""
+        """Gives the improver a try when one is due. It waits longer while its tries gain nothing."""
         search, best = self._search, self._search.incumbents.best(budget)
         # Where no term entails another, it was measured to find nothing that the local search does not.
         is_of_use = search.model.entails and self._options.uses("rounding")
         if not is_of_use or best is None or search.work < self._next_try:
             return
-        before = search.work
+        before, search.least_offered = search.work, math.inf
         with suppress(Stopped):
-            self._improver.improve(best, shares, budget, self.turn(PARAMETERS.probe_work, deadline))
-        is_better = search.least_offered < best.cost and search.least_offered <= search.incumbents.best_cost(
-            budget
-        )
+            self._improver.improve(best, shares, budget, self.turn(PARAMETERS.improving_work, deadline))
+        # The local search's gains on another thread do not count.
+        is_better = best.cost > search.least_offered == search.incumbents.best_cost(budget)
         self._patience = 1 if is_better else min(2 * self._patience, PARAMETERS.most_patience)
         self._next_try = search.work + (self._patience - 1) * (search.work - before)
         search.statistics.update({"work on improving": search.work - before, "improvements": is_better})

@@ -9,7 +9,7 @@ add up to its copies. That equation is a generalised upper bound (Dantzig and Va
 of the basis: one *key* column of each kind takes whatever the others leave. A column's coefficients, price
 and reduced cost then count from those of its key, and the long step changes keys.
 
-Nothing here has to be exact. A conflict counts only once `refutes` has checked it (C1).
+Nothing here has to be exact. A conflict counts only once `margin` has checked it (C1).
 """
 
 import math
@@ -797,14 +797,14 @@ def _most_gained(system: System, basis: Basis) -> float:
     return gained
 
 
-def refutes(system: System, basis: Basis, size: int) -> bool:
-    """(C1) Whether `ray_literals`, added up with the whole weights in `ray`, hold at no point."""
+def margin(system: System, basis: Basis, size: int) -> float:
+    """(C1) By how much `ray_literals`, added up with the whole weights in `ray`, fail at every point."""
     _price(system, basis, size)
     forms, room, magnitude = system.forms, 0.0, 0.0
     for place in range(size):
         literal = basis.ray_literals[place]
         if not 0 <= basis.ray[place] <= EXACT_FLOATS:
-            return False
+            return 0.0
         at, subject = literal >> 1, forms[literal >> 1, SUBJECT]
         total = (
             forms[at, PER_KEPT] * system.size + forms[at, PER_THRESHOLD] * system.threshold - forms[at, LEAST]
@@ -819,7 +819,7 @@ def refutes(system: System, basis: Basis, size: int) -> bool:
         magnitude += basis.ray[place] * (abs(total) + 1 + factors * float(system.bulk))
     # A bound on the rounding error of the sums, so that the verdict is exact.
     error = 2 * (3 * size + len(basis.prices) + 4) * EPSILON * magnitude if magnitude >= EXACT_FLOATS else 0.0
-    return room + _most_gained(system, basis) < -error
+    return -(room + _most_gained(system, basis)) - error
 
 
 INLINED = (
