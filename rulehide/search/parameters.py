@@ -61,7 +61,7 @@ class Parameters:
     in_whole_rows: Effort = Effort(conflicts=100, work=3 * 10**7, whole_rows=True, choices_at_once=8)
     """For step 2 in whole rows. Branching on counts gains little for its time (models/bounds.md)."""
     shrinking: Effort = Effort(conflicts=3, work=5 * 10**7)
-    """For step 3, which asks about once for each term of a core. A question that fails only leaves a term in."""
+    """For step 3, which asks many times for each core. A question that fails only leaves a term in."""
     most_effort_scale: int = 2**20
     """The efforts of step 2 double after each round that finds no core, up to this many times their own."""
     cp_sat_nodes: int = 150
@@ -108,8 +108,10 @@ class Parameters:
     improving_in_whole_rows: Effort = Effort(1_000, 3 * 10**8, whole_rows=True, choices_at_once=8)
     """For its last question, since rounding a point loses the patterns that are just at the threshold."""
     improving_work: int = 3 * 10**9
+    least_improving_work: int = 5 * 10**7
+    """The limit on one try, and the least that it counts as, since it also mines the best answer."""
     most_patience: int = 6
-    """The limit on one try. While tries gain nothing, they get as little as one part in so many."""
+    """While tries gain nothing, they get as little as one part in so many of the work."""
     seconds_before_helpers: float = 1.0
     """Most problems are solved sooner, and making another oracle would only hold up the first."""
     most_core_searches: int = 4

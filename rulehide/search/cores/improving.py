@@ -12,7 +12,7 @@ import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
-from rulehide.formulation.model import Model
+from rulehide.formulation.model import GHOSTS_AT_ONCE, Model
 from rulehide.search.cores.hitting_program import Shares
 from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Verdict
 from rulehide.search.incumbents import Answer
@@ -42,7 +42,12 @@ class Improver:
     def improve(self, best: Answer, shares: Shares, budget: int, deadline: Deadline) -> None:
         """One try. `shares` are those of the hitting sets, which suggest what a better answer would pay."""
         model = self._model
-        model.learn_ghosts(model.mined_after(best.removal, deadline, in_full=True).rules, deadline)
+        mined = model.mined_after(best.removal, deadline, in_full=True).rules
+        ghosts = [rule for rule in mined if rule not in model.mined]
+        if len(ghosts) > GHOSTS_AT_ONCE:
+            # Their terms would slow every later question, for the sake of a poor answer.
+            return
+        model.learn_ghosts(ghosts, deadline)
         paid: set[int] | None = self._paid_after(best.removal, deadline)
         if paid and best.cost >= self._grown_at_cost:
             paid = self._perturbed(paid, shares, budget, deadline)

@@ -105,7 +105,8 @@ class Schedule:
         # The local search's gains on another thread do not count.
         is_better = best.cost > search.least_offered == search.incumbents.best_cost(budget)
         self._patience = 1 if is_better else min(2 * self._patience, PARAMETERS.most_patience)
-        self._next_try = search.work + (self._patience - 1) * (search.work - before)
+        spent = max(search.work - before, PARAMETERS.least_improving_work)
+        self._next_try = search.work + (self._patience - 1) * spent
         search.statistics.update({"work on improving": search.work - before, "improvements": is_better})
 
     def before_first_round(self, budget: int, deadline: Deadline) -> None:
