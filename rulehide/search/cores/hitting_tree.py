@@ -126,7 +126,7 @@ class HittingTree:
         self._shares = None
 
     def _term_to_branch_on(self, node: Node, shares: Shares, deadline: Deadline) -> int:
-        """By pseudocosts, which strong branching starts off: see Achterberg, Koch and Martin (2005)."""
+        """By pseudocosts. Strong branching gives a term its first ones."""
         fixed = node.fixed
         fractional = [term for term, share in shares.items() if share < 1 - TOLERANCE]
         if not fractional:

@@ -5,9 +5,9 @@ the tight inequalities, and the ratio test passes every bound that it can (the l
 coefficient is stored: they all follow from the bit sets of the patterns.
 
 When items are removed, each kind of transaction also gets a column that takes nothing, so that its columns
-add up to its copies. That equation is a generalised upper bound (Dantzig and Van Slyke, 1967), and stays out
-of the basis: one *key* column of each kind takes whatever the others leave. A column's coefficients, price
-and reduced cost then count from those of its key, and the long step changes keys.
+add up to its copies. That equation is a generalised upper bound, and stays out of the basis: one *key*
+column of each kind takes whatever the others leave. A column's coefficients, price and reduced cost then
+count from those of its key, and the long step changes keys.
 
 Nothing here has to be exact. A conflict counts only once `margin` has checked it (C1).
 """
