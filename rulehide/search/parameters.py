@@ -69,7 +69,8 @@ class Parameters:
     cost_spread: float = 1.0
     """Rows differ at random by up to this much in the linear program's objective, against degeneracy."""
     many_cores: int = 100
-    """With more cores than these, a bound from disjoint ones is slow to find, and cannot match the tree's."""
+    extra_cores: int = 5
+    """Where so many cores are needed, step 4 finds this many more after the terms paid cost too much."""
     many_singles: int = 8
     singles_work: int = 10**9
     """With so many cores of one term, each round asks about other terms alone, for up to so much work."""
@@ -94,6 +95,8 @@ class Parameters:
     gain_to_cut_again: float = 0.01
     branching_per_cutting: float = 1.0
     """Unless cuts raise the leaf by that share, branching then gets this many times their work."""
+    branching_without_entailments: float = 10.0
+    """The same where no term entails another. The shares' bound is then weak, and cuts add little."""
     branches_tried: int = 4
     """At each node, so many terms that have no pseudocosts are tried both ways."""
     idle_solutions: int = 10
@@ -114,6 +117,14 @@ class Parameters:
     """While tries gain nothing, they get as little as one part in so many of the work."""
     seconds_before_helpers: float = 1.0
     """Most problems are solved sooner, and making another oracle would only hold up the first."""
+    local_turn: int = 10**9
+    helper_turn: int = 4 * 10**9
+    """The turns on a thread whose local search has stalled while the core search is near to a proof."""
+    stall_ratio: float = 1.5
+    """It has stalled once its work is this many times what it was when the best cost last fell."""
+    near_ratio: float = 1.2
+    near_margin: int = 2
+    """A proof is near while the best cost is at most this ratio times the bound, plus this margin."""
     most_core_searches: int = 4
     """Each has its own copy of the bit matrices, and needs the interpreter's lock between questions."""
 

@@ -6,12 +6,13 @@ from rulehide.backends import EXACT_BACKEND
 from rulehide.base.choices import BACKENDS
 from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import Model
-from rulehide.search.cores.method import CoreHelper, CoreMethod
+from rulehide.search.cores.helpers import Helper
+from rulehide.search.cores.method import CoreMethod
 from rulehide.search.enumeration import ExhaustiveMethod, NatwichaiMethod, enumerates
 from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Incumbents, Method
 from rulehide.search.local.method import LocalSearch
-from rulehide.search.options import MAX_SEED, Options
+from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS
 from rulehide.search.programs import CoresThenProgram, ProgramMethod
 
@@ -49,9 +50,11 @@ def _core_searches(model: Model, incumbents: Incumbents, options: Options) -> li
     if options.threads == 1:
         # The core search gives the local search its turns.
         return [first]
-    seeds = range(1, min(options.threads - len(local), PARAMETERS.most_core_searches))
-    helpers = (replace(options, seed=(options.seed + at) % MAX_SEED) for at in seeds)
-    return [first, *local, *(CoreHelper(model, incumbents, own, cores=first.cores) for own in helpers)]
+    spare = min(options.threads - len(local), PARAMETERS.most_core_searches) - 1
+    helpers = [Helper(first, incumbents, options, number) for number in range(1, spare + 1)]
+    if local and not helpers and model.allowance is None:
+        return [first, Helper(first, incumbents, options, 1, local[0]), *local[1:]]
+    return [first, *local, *helpers]
 
 
 def _local_searches(

@@ -20,6 +20,7 @@ from rulehide.heuristics.baselines import require_suited
 from rulehide.problem.problem import Problem
 from rulehide.problem.records import Progress
 from rulehide.problem.result import Evaluation
+from rulehide.search.cores.helpers import Helper
 from rulehide.search.cores.method import CoreMethod
 from rulehide.search.hide_most import local_search
 from rulehide.search.incumbents import Answer, Goal, Incumbents, Method
@@ -174,7 +175,8 @@ class Session:
     def tidy(self, answer: Answer) -> None:
         """Puts back the rows that can return at no cost, so that a search cut short removes none in vain."""
         if improves_answers(self.options):
-            local = next((m for m in self._methods if isinstance(m, LocalSearch)), None)
+            methods = (m.local if isinstance(m, Helper) else m for m in self._methods)
+            local = next((m for m in methods if isinstance(m, LocalSearch)), None)
             with suppress(Stopped, TooManyRules):
                 local = local or local_search(self.model, self.incumbents, self.options.seed)
                 local.tidy(answer, Grace(self.deadline, PARAMETERS.seconds_to_tidy_late))

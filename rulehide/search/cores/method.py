@@ -16,7 +16,6 @@ the bound holds.
 
 import logging
 import math
-import time
 from collections import Counter
 from contextlib import suppress
 from itertools import combinations
@@ -312,7 +311,9 @@ class CoreMethod:
             if not shares:
                 self._prove_by_disjoint_cores(budget)
                 if model.weight_of(paid) >= min(ceiling, self.incumbents.best_cost(budget)):
-                    break
+                    most = min(most, PARAMETERS.extra_cores if len(self.cores) > PARAMETERS.many_cores else 0)
+                    if not most:
+                        break
             verdict = self.ask(paid, budget, PARAMETERS.in_fractions, deadline)
         _log.debug("extraction: %d terms paid, %s, work %.1e", len(paid), type(verdict).__name__, self.work)
 
@@ -401,16 +402,3 @@ class CoreMethod:
             self._work_outside_oracle = self.work
             self.cores.forget_proofs(self.oracle)
             self.oracle = None
-
-
-class CoreHelper(CoreMethod):
-    """A further core search, with an oracle of its own, that works on the cores and the tree of the first."""
-
-    def pursue(self, goal: Goal, deadline: Deadline) -> None:
-        pause = deadline.within(0 if self.oracle else PARAMETERS.seconds_before_helpers)
-        while not pause.passed:
-            time.sleep(0.002)
-        deadline.check()
-        # What is too large for a helper is so for the first search too, which then decides what to do.
-        with suppress(ProgramTooLarge):
-            super().pursue(goal, deadline)

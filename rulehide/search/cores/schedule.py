@@ -79,7 +79,10 @@ class Schedule:
         """A round of cuts. Branching gets work in proportion, unless they turn out to raise the leaf well."""
         before = self._search.work
         yield
-        self._owed_to_branching = PARAMETERS.branching_per_cutting * (self._search.work - before)
+        ratio = PARAMETERS.branching_per_cutting
+        if not self._search.model.entails:
+            ratio = PARAMETERS.branching_without_entailments
+        self._owed_to_branching = ratio * (self._search.work - before)
         self._last_cut = leaf.node, leaf.node.value or 0
 
     def wants_cuts(self, leaf: Leaf) -> bool:
