@@ -108,6 +108,8 @@ class Parameters:
 
     improving: Effort = Effort(conflicts=20, work=3 * 10**8, choices_at_once=8)
     """For each term that the improver tries to spare. There are many, so a hard one is soon given up."""
+    undecided_to_give_up: int = 2
+    """After so many such questions in a row, the rest would most likely be as hard."""
     improving_in_whole_rows: Effort = Effort(1_000, 3 * 10**8, whole_rows=True, choices_at_once=8)
     """For its last question, since rounding a point loses the patterns that are just at the threshold."""
     improving_work: int = 3 * 10**9

@@ -14,7 +14,7 @@ from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
 from rulehide.formulation.model import GHOSTS_AT_ONCE, Model
 from rulehide.search.cores.hitting_program import Shares
-from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Verdict
+from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Undecided, Verdict
 from rulehide.search.incumbents import Answer
 from rulehide.search.parameters import PARAMETERS, Effort
 
@@ -84,11 +84,14 @@ class Improver:
         return paid if isinstance(verdict, Satisfied) else None
 
     def _sparing_more(self, paid: set[int], shares: Shares, budget: int, deadline: Deadline) -> set[int]:
-        """Spares one term after another, until no more can be."""
-        rng, failed = self._search.rng, set[int]()
+        """Spares one term after another, until no more can be, or the questions prove too hard."""
+        rng, failed, undecided = self._search.rng, set[int](), 0
         while candidates := [term for term in self._outermost(paid) if term not in failed]:
             term = max(candidates, key=lambda term: self._worth_sparing(term, shares) * rng.uniform(*NOISE))
             verdict = self._ask(paid - {term}, budget, deadline)
+            undecided = undecided + 1 if isinstance(verdict, Undecided) else 0
+            if undecided == PARAMETERS.undecided_to_give_up:
+                break
             if not isinstance(verdict, Satisfied):
                 failed.add(term)
                 continue
