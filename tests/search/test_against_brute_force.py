@@ -114,6 +114,21 @@ def test_several_core_searches_equal_brute_force_and_share_a_certificate(
         assert result.certified_bound.bound == (result.evaluation and result.evaluation.exact_cost), seed
 
 
+@every_kind
+def test_several_core_searches_hide_as_much_as_the_exhaustive_search(kind, unexplained, monkeypatch):
+    monkeypatch.setattr(PARAMETERS, "seconds_before_helpers", 0)
+    for seed in seeds(2):
+        problem, max_cost, _ = case_with_many_rules(kind, seed)
+        how = {"hide_most": True, "max_cost": max_cost, "time_limit": None}
+        alone = rulehide.solve(problem, solver="exhaustive", **how)
+        helped = rulehide.solve(problem, threads=3, without=["enumeration", "local-search"], **how)
+        assert (helped.status, helped.cost, helped.hidden_bound) == (
+            alone.status,
+            alone.cost,
+            alone.hidden_bound,
+        ), seed
+
+
 @pytest.mark.parametrize("technique", TECHNIQUES)
 @pytest.mark.parametrize("solver", ["cores", "highs"])
 @every_kind

@@ -3,6 +3,7 @@
 import math
 import random
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations, count
 
 import numpy as np
@@ -14,6 +15,7 @@ from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
 from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
+from rulehide.search import starts
 from rulehide.search.cores import cdcl
 from rulehide.search.cores.arrays import MAIN
 from rulehide.search.cores.improving import Improver
@@ -21,9 +23,12 @@ from rulehide.search.cores.method import CoreMethod
 from rulehide.search.cores.oracle import Oracle, Refuted, Satisfied, Undecided
 from rulehide.search.cores.simplex import SIZE
 from rulehide.search.incumbents import Goal, Incumbents
+from rulehide.search.local.method import LocalSearch
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS, Effort
+from rulehide.search.portfolio import methods_for
 from rulehide.search.starts import warm_start
+from rulehide.search.workers import Until
 from tests.brute import Definitions
 from tests.problems import KINDS, sheet_of
 from tests.search.seeds import every_kind, seeds
@@ -227,3 +232,37 @@ def test_the_improver_lowers_the_cost_of_a_warm_start():
             improver.improve(incumbents.answers[0], {}, budget, Deadline())
         before, after = before + start.cost, after + incumbents.best_cost(budget)
     assert after < 0.8 * before
+
+
+@pytest.mark.parametrize(("near_margin", "helps"), [(10**6, True), (-(10**6), False)])
+def test_a_stalled_local_search_helps_only_near_a_proof(near_margin, helps, monkeypatch):
+    """The first search never runs here, so any bound is the helper's."""
+    for name, value in {"near_margin": near_margin, "local_turn": 10**6, "stall_ratio": 0}.items():
+        monkeypatch.setattr(PARAMETERS, name, value)
+    problem = rivals(9)
+    model, incumbents, options = Model(problem, Deadline()), Incumbents(), Options(threads=2)
+    first, helper = methods_for(model, incumbents, replace(options, without={"enumeration"}), Deadline())
+    with suppress(Stopped):
+        helper.pursue(Goal(problem.budget), Until(lambda: helper.local.work > 10**8, Deadline()))
+    assert incumbents.best_cost(problem.budget) == 8
+    assert (incumbents.bound(problem.budget), bool(first.cores)) == ((8, True) if helps else (0, False))
+
+
+@pytest.mark.parametrize(
+    ("threads", "local", "cores"), [(1, 0, 1), (2, 1, 1), (3, 2, 1), (4, 2, 2), (8, 3, 4)]
+)
+def test_threads_are_shared_between_answers_and_cores(threads, local, cores):
+    options = Options(threads=threads, without=frozenset({"enumeration"}))
+    methods = methods_for(Model(rivals(3), Deadline()), Incumbents(), options, Deadline())
+    seek_answers = [m for m in methods if isinstance(getattr(m, "local", m), LocalSearch)]
+    assert (len(seek_answers), len(methods) - len(seek_answers)) == (local, cores)
+
+
+def test_very_many_sensitive_patterns_get_a_first_answer_before_any_ranking(monkeypatch):
+    tried = []
+    monkeypatch.setattr(starts, "removal_by", lambda name, *given, **how: tried.append(name))
+    monkeypatch.setattr(starts, "baseline_removal", lambda name, *given: tried.append(name))
+    for many, order in ((3, "tr-s bba nlsa lsa tr-a"), (2, "tr-a tr-s bba nlsa lsa")):
+        monkeypatch.setattr(PARAMETERS, "many_sensitive", many)
+        warm_start(Model(dense_baskets(0), Deadline()), Incumbents(), Options(), Deadline())
+        assert tried[-5:] == order.split()
