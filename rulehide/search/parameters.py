@@ -64,6 +64,8 @@ class Parameters:
     """For step 3, which asks many times for each core. A question that fails only leaves a term in."""
     most_effort_scale: int = 2**20
     """The efforts of step 2 double after each round that finds no core, up to this many times their own."""
+    most_pricings: int = 200
+    """For one question. Past this, a kind needs more generated columns than it holds, so CP-SAT is asked."""
     cp_sat_nodes: int = 150
     """For CP-SAT's first call where floating point fails. Later calls get more, since they are rare."""
     cost_spread: float = 1.0

@@ -101,6 +101,11 @@ def test_generated_columns_equal_brute_force(kind, unexplained):
                 assert_optimal(kind, seed, "cores", without=["enumeration", "local-search"])
 
 
+def test_a_kind_that_needs_more_generated_columns_than_it_holds_still_ends(unexplained):
+    with generating_columns(places=1):
+        assert_optimal("basket-items", 1080, "cores", without=["enumeration", "local-search"], time_limit=60)
+
+
 @every_kind
 def test_several_core_searches_equal_brute_force_and_share_a_certificate(
     kind, unexplained, monkeypatch, tmp_path

@@ -208,7 +208,7 @@ class Oracle:
         conflict_limit = self.conflicts + effort.conflicts
         work_limit = self._bases[which].state[WORK] + effort.work
         is_merged = self._begin(assumptions, which)
-        was_stuck = False
+        was_stuck, pricings = False, 0
         while True:
             deadline.check()
             self._pause(deadline)
@@ -229,6 +229,9 @@ class Oracle:
                 is_merged = self._begin(assumptions, which)
             elif status == cdcl.NEEDS_COLUMNS:
                 call(cdcl.add_columns, self.system, self._pricer, self._bases[MAIN])
+                pricings += 1
+                if pricings > PARAMETERS.most_pricings:
+                    return cdcl.STUCK
                 if basis.state[WORK] >= work_limit:
                     return cdcl.OUT_OF_WORK
                 if which == SCRATCH:
