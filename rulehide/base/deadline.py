@@ -45,6 +45,11 @@ class Deadline:
     def passed(self) -> bool:
         return self.remaining == 0
 
+    def wait(self) -> None:
+        """Sleeps until the deadline. It wakes often, since another thread may bring the deadline forward."""
+        while not self.passed:
+            time.sleep(0.002)
+
     def check(self) -> None:
         if self.passed:
             raise Stopped("interrupted" if self.interrupted else "the time limit was reached")

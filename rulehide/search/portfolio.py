@@ -51,9 +51,9 @@ def _core_searches(model: Model, incumbents: Incumbents, options: Options) -> li
         # The core search gives the local search its turns.
         return [first]
     spare = min(options.threads - len(local), PARAMETERS.most_core_searches) - 1
-    helpers = [Helper(first, incumbents, options, number) for number in range(1, spare + 1)]
+    helpers = [Helper(first, options, number) for number in range(1, spare + 1)]
     if local and not helpers and model.allowance is None:
-        return [first, Helper(first, incumbents, options, 1, local[0]), *local[1:]]
+        return [first, Helper(first, options, 1, local[0]), *local[1:]]
     return [first, *local, *helpers]
 
 

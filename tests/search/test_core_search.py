@@ -12,7 +12,7 @@ import pytest
 
 from rulehide import Problem
 from rulehide.base.deadline import Deadline
-from rulehide.base.errors import Stopped
+from rulehide.base.errors import ProgramTooLarge, Stopped
 from rulehide.compiling.loading import wait_until_compiled
 from rulehide.formulation.model import Model
 from rulehide.search import starts
@@ -119,7 +119,7 @@ def test_where_many_cores_are_pairs_the_other_pairs_need_no_rounds():
     pairs = set(map(frozenset, combinations(range(24), 2)))
     assert cost == 23 and {core.terms for core in search.model.cores} >= pairs
     # In the rounds, each core takes a question of its own.
-    assert search.statistics["questions"] < len(pairs)
+    assert search.questions < len(pairs)
 
 
 def test_a_log_that_grows_too_long_is_dropped_and_the_cores_still_count(monkeypatch):
@@ -246,6 +246,25 @@ def test_a_stalled_local_search_helps_only_near_a_proof(near_margin, helps, monk
         helper.pursue(Goal(problem.budget), Until(lambda: helper.local.work > 10**8, Deadline()))
     assert incumbents.best_cost(problem.budget) == 8
     assert (incumbents.bound(problem.budget), bool(first.cores)) == ((8, True) if helps else (0, False))
+
+
+def test_a_helper_whose_oracle_is_too_large_tries_once_and_then_seeks_answers(monkeypatch):
+    for name, value in {"near_margin": 10**6, "local_turn": 10**6, "stall_ratio": 0}.items():
+        monkeypatch.setattr(PARAMETERS, name, value)
+    tries = []
+
+    def refuse(*given):
+        tries.append(given)
+        raise ProgramTooLarge
+
+    monkeypatch.setattr(CoreMethod, "ready_oracle", refuse)
+    problem = rivals(9)
+    model, incumbents = Model(problem, Deadline()), Incumbents()
+    options = Options(threads=2, without=frozenset({"enumeration"}))
+    _, helper = methods_for(model, incumbents, options, Deadline())
+    with suppress(Stopped):
+        helper.pursue(Goal(problem.budget), Until(lambda: helper.local.work > 10**8, Deadline()))
+    assert (len(tries), incumbents.best_cost(problem.budget)) == (1, 8)
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ class CoreMethod:
         self.cores = KnownCores(model) if cores is None else cores
         self.schedule = Schedule(self, options, local)
         self.statistics = Counter[str]()
-        """What the search has done, for the log. The questions that shrink a core are not counted."""
+        """What the search has done. Only the log reads it."""
+        self.questions = 0
+        """How many the oracle was asked in steps 2 and 4."""
         self.oracle: Oracle | None = None
         """None until it is first needed, and again after its log is dropped."""
         self.least_offered = math.inf
@@ -73,7 +75,7 @@ class CoreMethod:
         self._tried_alone: set[int] = set()
         self._paired: set[int] = set()
         """The terms of which every pair has been asked about."""
-        self._work_outside_oracle = 0
+        self._work_outside_oracle = self._work_on_singles = self._cp_sat_calls = 0
 
     @property
     def work(self) -> int:
@@ -98,12 +100,12 @@ class CoreMethod:
                 raise
         finally:
             conflicts = self.oracle.conflicts if self.oracle else 0
-            message = "core search: work %.1e, %d conflicts, %d terms; %s"
-            _log.info(message, self.work, conflicts, len(self.model.weights), dict(self.statistics))
+            counts = {"terms": len(self.model.weights), "questions": self.questions, "conflicts": conflicts}
+            _log.info("core search: work %.1e; %s", self.work, {**counts, **self.statistics})
 
     def _least_cost(self, budget: int, deadline: Deadline) -> None:
         self.cores.inherit()
-        if not self.statistics["questions"] and not self.cores:
+        if not self.questions and not self.cores:
             self.schedule.before_first_round(budget, deadline)
         self.solve(budget, math.inf, deadline)
 
@@ -140,8 +142,9 @@ class CoreMethod:
                 self.model.add_every_ghost(deadline)
             while True:
                 # Short cuts to many cores at once, where most are of one term or of two.
-                self._try_singles(budget, deadline)
-                self._try_pairs(budget, deadline)
+                small = {core for core in self.cores.within(budget) if len(core) <= 2}
+                small |= self._try_singles(small, budget, deadline)
+                self._try_pairs(small, budget, deadline)
                 # Step 1: the cheapest shares, whose weight is a lower bound.
                 leaf, shares = self._cheapest_shares(budget, deadline)
                 if leaf.is_whole:
@@ -233,7 +236,7 @@ class CoreMethod:
     def ask(self, paid: set[int], budget: int, effort: Effort, deadline: Deadline) -> Verdict:
         """Whether a release can spare all other terms. A point counts only once it shows no new ghost."""
         oracle = self.ready_oracle(deadline)
-        self.statistics["questions"] += 1
+        self.questions += 1
         while True:
             spared = oracle.terms_outside(paid, deadline)
             if best := self.incumbents.best(budget) or self.incumbents.best(self.model.problem.budget):
@@ -271,8 +274,8 @@ class CoreMethod:
         """Where floating point fails, CP-SAT decides the inequalities that the oracle ended with."""
         deadline.check()
         oracle = self.ready_oracle(deadline)
-        nodes = PARAMETERS.cp_sat_nodes * min(self.schedule.scale, 2 ** self.statistics["calls of CP-SAT"])
-        self.statistics["calls of CP-SAT"] += 1
+        nodes = PARAMETERS.cp_sat_nodes * min(self.schedule.scale, 2**self._cp_sat_calls)
+        self._cp_sat_calls += 1
         run = Run(deadline, self._options.seed, max_nodes=nodes, any_solution=True)
         found = solve_in_whole_rows(self.model, oracle.asserted(), run)
         self._work_outside_oracle += PARAMETERS.work_per_cp_sat_node * nodes
@@ -298,7 +301,7 @@ class CoreMethod:
 
         With `shares`, it ends at a core that does not cut them off. Else it ends once `paid` costs too much.
         """
-        model = self.model
+        model, is_cutting = self.model, bool(shares)
         while isinstance(verdict, Refuted):
             # Step 3.
             core = self._record(self._shrunk(verdict, shares, budget, deadline))
@@ -308,7 +311,7 @@ class CoreMethod:
             if not payable or not most or is_hit(core, shares):
                 break
             paid = paid | model.entailed([self._term_to_pay(payable, paid)], paid)
-            if not shares:
+            if not is_cutting:
                 self._prove_by_disjoint_cores(budget)
                 if model.weight_of(paid) >= min(ceiling, self.incumbents.best_cost(budget)):
                     most = min(most, PARAMETERS.extra_cores if len(self.cores) > PARAMETERS.many_cores else 0)
@@ -345,7 +348,8 @@ class CoreMethod:
     def _prove_by_disjoint_cores(self, budget: int) -> None:
         """(C2) A bound that need not wait for the next round: each disjoint core costs its lightest term."""
         # Among many cores, this takes long and cannot match the last hitting set.
-        if self.cores.multipliers and len(self.cores) > PARAMETERS.many_cores:
+        has_tree_a_bound = self.cores.multipliers > 0
+        if has_tree_a_bound and len(self.cores) > PARAMETERS.many_cores:
             return
         for within in {budget, self.model.problem.budget}:
             used: set[int] = set()
@@ -356,25 +360,28 @@ class CoreMethod:
                     bound += min(self.model.weights[term] for term in terms)
             self.incumbents.prove(within, bound, by=CORE_SEARCH)
 
-    def _try_singles(self, budget: int, deadline: Deadline) -> None:
-        """Where many cores are of one term, asks about every term alone, which is quicker than by rounds."""
+    def _try_singles(
+        self, known: set[frozenset[int]], budget: int, deadline: Deadline
+    ) -> set[frozenset[int]]:
+        """Where many cores are of one term, asks about every term alone, and gives the new cores."""
         model, oracle = self.model, self.ready_oracle(deadline)
-        singles = [term for core in self.cores.within(budget) if len(core) == 1 for term in core]
-        if len(singles) < PARAMETERS.many_singles or 2 * self.statistics["work on singles"] > self.work:
-            return
-        paid, before = model.entailed(singles), self.work
+        singles = [term for core in known if len(core) == 1 for term in core]
+        if len(singles) < PARAMETERS.many_singles or 2 * self._work_on_singles > self.work:
+            return set()
+        paid, before, found = model.entailed(singles), self.work, set()
         for term in oracle.terms_outside(paid | self._tried_alone, deadline).tolist():
             if term not in paid and (verdict := oracle.refute([term], budget, deadline)):
-                paid |= model.entailed(self._record(verdict), paid)
+                found.add(self._record(verdict))
+                paid |= model.entailed(verdict.core.terms, paid)
             self._tried_alone.add(term)
             if self.work > before + PARAMETERS.singles_work:
                 break
-        self.statistics["work on singles"] += self.work - before
+        self._work_on_singles += self.work - before
+        return found
 
-    def _try_pairs(self, budget: int, deadline: Deadline) -> None:
+    def _try_pairs(self, known: set[frozenset[int]], budget: int, deadline: Deadline) -> None:
         """Where many cores are pairs, asks about every other pair of their terms, which saves many rounds."""
         oracle = self.ready_oracle(deadline)
-        known = {core for core in self.cores.within(budget) if len(core) <= 2}
         pairs = [core for core in known if len(core) == 2]
         terms = {term for pair in pairs for term in pair if frozenset([term]) not in known}
         if len(pairs) < max(PARAMETERS.many_pairs, len(terms)):
