@@ -193,6 +193,8 @@ class Parameters:
     """Of a descent's first sigmoids. Those from the best answer are narrower, so as to stay near it."""
     budget_growth: Range = 0.6, 1.5
     """Scales the budget that a warm start or a descent takes, so that removals of many sizes are tried."""
+    quick_growth: Range = 1.2, 1.8
+    """The same after a descent has gained by removing more, since on large data a run has few descents."""
     gain_to_anneal: float = 0.7
     """A better answer is annealed next. Before the first descent, its cost must fall to this share."""
     elite_size: int = 6

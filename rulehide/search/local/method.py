@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import logging
 import math
-import time
 from collections import deque
 from collections.abc import Collection, Generator, Iterator
 from dataclasses import dataclass, replace
@@ -85,9 +84,7 @@ class LocalSearch:
     def pursue(self, goal: Goal, deadline: Deadline) -> None:
         """Takes steps until the goal is met or, if the search is alone, until it has long stalled."""
         if not self.is_alone and self._mover is None:
-            pause = deadline.within(PARAMETERS.seconds_before_local_search)
-            while not pause.passed:
-                time.sleep(0.002)
+            deadline.within(PARAMETERS.seconds_before_local_search).wait()
         pairs = (len(self._model.edit.capacity) + 5) ** 2
         stall_work = min(PARAMETERS.most_stall_work, PARAMETERS.stall_work_per_pair * pairs)
         best, improved_at = None, self.work
@@ -130,6 +127,8 @@ class LocalSearch:
         self._elite: list[Answer] = []
         self._annealed_cost = math.inf
         """The cost of the best answer when an episode last began from it."""
+        self._do_more_rows_pay = False
+        """Whether the last descent beat the best answer with a larger removal."""
         self._records = {start: Record() for start in Start}
 
     def _ready(self, deadline: Deadline) -> Mover | None:
@@ -164,6 +163,10 @@ class LocalSearch:
             nearness = 0.0
             if before and start is Start.BEST:
                 self._annealed_cost = before.cost
+            if start is Start.DESCENT:
+                self._do_more_rows_pay = bool(
+                    before and found and found.cost < before.cost and found.rows > before.rows
+                )
             if found:
                 self._remember(found)
                 if before is None or self._rank(found) < self._rank(before):
@@ -280,7 +283,8 @@ class LocalSearch:
         problem, best = self._model.problem, self._best()
         least = max(1, self._model.slack_bounds(problem.budget).fewest_removed)
         reach = max(0.25 * problem.table.rows, 2 * least, 1.3 * best.rows if best else most)
-        return min(most, int(max(1.2 * least, reach * self._drawn(PARAMETERS.budget_growth))))
+        growth = PARAMETERS.quick_growth if self._do_more_rows_pay else PARAMETERS.budget_growth
+        return min(most, int(max(1.2 * least, reach * self._drawn(growth))))
 
     def _drawn(self, limits: Range) -> float:
         """A random value within the limits, uniform on a log scale."""
