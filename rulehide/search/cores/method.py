@@ -184,7 +184,13 @@ class CoreMethod:
 
     def probe(self, paid: set[int], budget: int, ceiling: float, effort: Effort, turn: Deadline) -> None:
         """Steps 2 to 4 alone, in fractions of rows. The schedule calls this with smaller budgets."""
-        self._extract_cores(self.ask(paid, budget, effort, turn), paid, {}, budget, ceiling, math.inf, turn)
+        oracle = self.ready_oracle(turn)
+        try:
+            verdict = self.ask(paid, budget, effort, turn)
+            self._extract_cores(verdict, paid, {}, budget, ceiling, math.inf, turn)
+        finally:
+            # A question that starts from the probe's last point keeps its branches, and wanders far off.
+            oracle.restart()
 
     # Step 1: the shares.
 
