@@ -3,7 +3,6 @@
 import math
 import random
 from contextlib import suppress
-from dataclasses import replace
 from itertools import combinations, count
 
 import numpy as np
@@ -234,23 +233,27 @@ def test_the_improver_lowers_the_cost_of_a_warm_start():
     assert after < 0.8 * before
 
 
-@pytest.mark.parametrize(("near_margin", "helps"), [(10**6, True), (-(10**6), False)])
-def test_a_stalled_local_search_helps_only_near_a_proof(near_margin, helps, monkeypatch):
-    """The first search never runs here, so any bound is the helper's."""
+def run_only_the_helper(problem, near_margin, monkeypatch):
+    """Gives the first search, which never runs here, so any bound is the helper's."""
     for name, value in {"near_margin": near_margin, "local_turn": 10**6, "stall_ratio": 0}.items():
         monkeypatch.setattr(PARAMETERS, name, value)
-    problem = rivals(9)
-    model, incumbents, options = Model(problem, Deadline()), Incumbents(), Options(threads=2)
-    first, helper = methods_for(model, incumbents, replace(options, without={"enumeration"}), Deadline())
+    options = Options(threads=2, without=frozenset({"enumeration"}))
+    first, helper = methods_for(Model(problem, Deadline()), Incumbents(), options, Deadline())
     with suppress(Stopped):
         helper.pursue(Goal(problem.budget), Until(lambda: helper.local.work > 10**8, Deadline()))
+    return first
+
+
+@pytest.mark.parametrize(("near_margin", "helps"), [(10**6, True), (-(10**6), False)])
+def test_a_stalled_local_search_helps_only_near_a_proof(near_margin, helps, monkeypatch):
+    problem = rivals(9)
+    first = run_only_the_helper(problem, near_margin, monkeypatch)
+    incumbents = first.incumbents
     assert incumbents.best_cost(problem.budget) == 8
     assert (incumbents.bound(problem.budget), bool(first.cores)) == ((8, True) if helps else (0, False))
 
 
 def test_a_helper_whose_oracle_is_too_large_tries_once_and_then_seeks_answers(monkeypatch):
-    for name, value in {"near_margin": 10**6, "local_turn": 10**6, "stall_ratio": 0}.items():
-        monkeypatch.setattr(PARAMETERS, name, value)
     tries = []
 
     def refuse(*given):
@@ -259,11 +262,7 @@ def test_a_helper_whose_oracle_is_too_large_tries_once_and_then_seeks_answers(mo
 
     monkeypatch.setattr(CoreMethod, "ready_oracle", refuse)
     problem = rivals(9)
-    model, incumbents = Model(problem, Deadline()), Incumbents()
-    options = Options(threads=2, without=frozenset({"enumeration"}))
-    _, helper = methods_for(model, incumbents, options, Deadline())
-    with suppress(Stopped):
-        helper.pursue(Goal(problem.budget), Until(lambda: helper.local.work > 10**8, Deadline()))
+    incumbents = run_only_the_helper(problem, 10**6, monkeypatch).incumbents
     assert (len(tries), incumbents.best_cost(problem.budget)) == (1, 8)
 
 
