@@ -81,6 +81,8 @@ class Definitions:
         ]
         self.sensitive = (*problem.named, *similar)
         self.must_hide = self.sensitive if problem.must_hide == problem.sensitive else problem.must_hide
+        if problem.disclosed_weight is not None:
+            self.must_hide = ()
         self.longer = {
             rule: self.specialisations(rule) if problem.hide_longer else [] for rule in self.sensitive
         }
@@ -324,6 +326,8 @@ class Definitions:
             return None
         lost, ghost = self.before - after - self.exempt, after - self.before - self.exempt
         weights = [problem.rule_weights.get(rule, problem.lost_weight) for rule in lost]
+        if problem.disclosed_weight is not None:
+            weights += [problem.disclosed_weight for rule in self.sensitive if not self.is_hidden(rule, kept)]
         return Fraction(
             sum(weights) + sum(problem.rule_weights.get(rule, problem.ghost_weight) for rule in ghost)
         )

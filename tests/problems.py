@@ -375,6 +375,21 @@ def thresholds_problem(seed, rows=None):
             return problem
 
 
+def other_papers_problem(seed, rows=None):
+    """Any other kind with a `disclosed_weight` and, where items are removed, mostly with `may_empty`."""
+    rng = random.Random(f"other papers {seed}")
+    kinds = [mixed_problem, basket_problem, partial(basket_problem, remove="items"), thresholds_problem]
+    make = rng.choice([*kinds, association_problem, partial(basket_problem, remove="items")])
+    problem = make(f"other papers {seed}", rows=rows)
+    mined = sorted(Definitions(problem).before - set(problem.keep_rules), key=str)
+    for rule in rng.sample(mined, min(len(mined), rng.randint(0, 2))):
+        more = problem.replace(sensitive=[*problem.named, rule])
+        problem = more if rows or is_quick(more) else problem
+    if problem.remove == "items" and rng.random() < 0.7:
+        problem = problem.replace(may_empty=True, support_of="original")
+    return problem.replace(disclosed_weight=rng.choice([0, 0.5, 1, 1.5, 2, 2, 3, 3, 5, 8, 1000]))
+
+
 KINDS = {
     "plain": random_problem,
     "mixed": mixed_problem,
@@ -383,7 +398,8 @@ KINDS = {
     "basket-items": partial(basket_problem, remove="items"),
     "association": association_problem,
     "thresholds": thresholds_problem,
+    "other-papers": other_papers_problem,
 }
 """Each takes a seed, and optionally a number of `rows` past the reach of brute force."""
-ITEM_KINDS = ("basket-items", "association", "thresholds")
+ITEM_KINDS = ("basket-items", "association", "thresholds", "other-papers")
 """The kinds in which some problems remove items."""

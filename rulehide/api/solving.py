@@ -72,6 +72,8 @@ def solve(
     options = Options.read(solver, threads, seed, warm_start, textbook, without, work_limit)
     most = None if max_cost is None else read_weight("max_cost", max_cost)
     goal = "hidden" if read_truth("hide_most", hide_most) else "cost" if most is None else "rows"
+    if goal == "hidden" and problem.disclosed_weight is not None:
+        raise InputError("--hide-most and --disclosed-weight both say when a secret may stay. Give only one.")
     limit = limited(time_limit, deadline)
     if initial is not None:
         # It may be an iterator, and more than one search reads it.
@@ -92,6 +94,8 @@ def solve(
     budgets = problem.default_budgets if options.solver in OWN_SOLVERS else ()
     # The advice must repeat when it is run, and the steps of a cross-check or a stored proof would not.
     could_advise = tie_break and goal == "cost" and not cross_check and not earlier and can_advise(options)
+    # Where a secret may stay, advice could pass a check by hiding less.
+    could_advise = could_advise and problem.disclosed_weight is None
     is_wanted = problem.table.rows <= MOST_ROWS_UNASKED if advice is None else read_truth("advice", advice)
     advises = could_advise and is_wanted
     spare = max(seconds_to_advise(limit) if advises else 0.0, seconds_to_compare(problem.table))

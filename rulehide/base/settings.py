@@ -220,6 +220,14 @@ SETTINGS = (
     Setting("lost_weight", "cost", NUMBER, "W", "the cost of each lost rule (default: 1)", read_weight),
     Setting("ghost_weight", "cost", NUMBER, "W", "the cost of each ghost rule (default: 1)", read_weight),
     Setting(
+        "disclosed_weight",
+        "cost",
+        NUMBER,
+        "W",
+        "let a sensitive pattern stay, at this cost each (default: all must be hidden)",
+        read_weight,
+    ),
+    Setting(
         "rule_weights",
         "cost",
         WEIGHTS,

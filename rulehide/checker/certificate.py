@@ -134,8 +134,8 @@ def _atom(atom: Any, at: int, problem: Problem, version: int) -> Atom:
     if version < 3:
         return _old_atom(atom, at, problem, version)
     match atom, problem.remove:
-        case ["present", list(body), list(head)], _:
-            return Atom("present", _pattern(body, head, at, table))
+        case ["present" | "disclosed" as kind, list(body), list(head)], _:
+            return Atom(kind, _pattern(body, head, at, table))
         case ["linear", list(body), list(head), factors], _:
             return Atom("linear", _pattern(body, head, at, table), 0, _factors(factors, at))
         case ["equal", row, factors], "rows" if _are_rows([row], table):

@@ -77,8 +77,7 @@ class RowRemovals:
     """All that removing rows may do: keep between the fewest and the most copies of each distinct row."""
 
     def __init__(self, problem: Problem) -> None:
-        table: Data = problem.table
-        self._table = table
+        self._table = table = problem.table
         longest = table.holders.sizes.max(initial=1) if isinstance(table, Transactions) else len(table.counts)
         self._holders = lru_cache(2 * CACHED_CELLS // int(longest))(partial(holders, table))
         self._most = table.counts.astype(np.int64)
@@ -114,8 +113,7 @@ class ItemRemovals:
     """
 
     def __init__(self, problem: Problem, atoms: list[Atom], deadline: Deadline) -> None:
-        table: Data = problem.table
-        self._table = table
+        self._table = table = problem.table
         self._size, self._deadline = problem.size, deadline
         sensitive = [union(*table.code(pattern)) for pattern in problem.sensitive]
         is_supporter = np.zeros(len(table.counts), dtype=bool)

@@ -13,17 +13,15 @@ from rulehide.base.errors import InputError
 from rulehide.base.thresholds import Threshold
 from rulehide.checker.certificate import Atom, Rejected
 from rulehide.checker.edits import holders, union
-from rulehide.data.data import Data
 from rulehide.data.patterns import CodedPattern
 from rulehide.data.table import Table
 from rulehide.problem.limits import GroupLimit
 from rulehide.problem.problem import Problem
 
-COVERED = (
-    "min_support min_confidence support_of max_length sensitive scope max_removed lost_weight ghost_weight "
-    "rule_weights keep_rules keep_rows hide_below hide_by hide_confidence_below hide_longer max_drift "
-    "drift_columns limits patterns max_consequent remove hide_similar may_empty thresholds hide_among"
-)
+COVERED = """min_support min_confidence support_of max_length sensitive scope max_removed lost_weight
+    ghost_weight disclosed_weight rule_weights keep_rules keep_rows hide_below hide_by hide_confidence_below
+    hide_longer max_drift drift_columns limits patterns max_consequent remove hide_similar may_empty
+    thresholds hide_among"""
 """The settings whose meaning this module knows."""
 EVERY_ROW = CodedPattern(())
 
@@ -54,13 +52,14 @@ class Linear(NamedTuple):
 
 
 class Present(NamedTuple):
-    """The pattern is mined from the release, or is not."""
+    """Whether the pattern is mined from the release or, with the `kind` "disclosed", is not hidden."""
 
     rule: CodedPattern
     truth: bool = True
+    kind: str = "present"
 
     def __invert__(self) -> "Present":
-        return Present(self.rule, not self.truth)
+        return self._replace(truth=not self.truth)
 
     def canonical(self) -> "Present":
         return self
@@ -80,8 +79,7 @@ class Meaning:
 
     def __init__(self, problem: Problem, version: int) -> None:
         self.problem, self._version = problem, version
-        table: Data = problem.table
-        self.table = table
+        self.table = table = problem.table
         self.sensitive = {table.code(rule) for rule in problem.sensitive}
         self.weights = {table.code(rule): weight for rule, weight in problem.rule_weights.items()}
         self._was_interesting = lru_cache(2**18)(self._interesting_in_table)
@@ -93,8 +91,8 @@ class Meaning:
     def statement(self, atom: Atom) -> Statement:
         problem, table = self.problem, self.table
         match atom.kind:
-            case "present":
-                return Present(atom.rule)
+            case "present" | "disclosed":
+                return Present(atom.rule, kind=atom.kind)
             case "linear":
                 return Linear._make((atom.rule, *atom.factors, None))
             case "losing":
@@ -130,10 +128,12 @@ class Meaning:
             yield [Linear(EVERY_ROW, 0, 0, -part, whole, 0)]
             yield [Linear(EVERY_ROW, 0, 0, part, -whole, 1 - whole)]
         named = [rule for rule in rules if problem.hide_longer and self._body_can_be_mined(rule)]
-        for secret in problem.must_hide:
+        required = set(problem.must_hide)
+        for secret in problem.sensitive:
             coded = self.table.code(secret)
+            unless = [] if secret in required else [Present(coded, kind="disclosed")]
             for rule in (coded, *(rule for rule in named if rule.specialises(coded))):
-                yield from self._hidden(rule, problem.thresholds_of(secret))
+                yield from ([*unless, *one] for one in self._hidden(rule, problem.thresholds_of(secret)))
         for rule in map(self.table.code, problem.keep_rules):
             yield [Present(rule)]
             yield from ([need] for need in self._needs(rule, rules))
@@ -154,8 +154,9 @@ class Meaning:
         """(G11) Whether the clause says that if an itemset is present, then so is a subset."""
         # Sorting puts the negative literal first.
         match sorted(clause, key=lambda said: isinstance(said, Present) and said.truth):
-            case [Present(longer, False), Present(shorter, True)] if self.problem.patterns == "itemsets":
-                return self._can_be_mined(shorter) and longer.specialises(shorter)
+            case [Present(longer, False, "present"), Present(shorter, True, "present")]:
+                is_subset = self._can_be_mined(shorter) and longer.specialises(shorter)
+                return is_subset and self.problem.patterns == "itemsets"
         return False
 
     def charge(self, rule: CodedPattern) -> tuple[bool, int]:

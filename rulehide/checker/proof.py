@@ -12,7 +12,7 @@ from itertools import combinations
 from pathlib import Path
 
 from rulehide.base.deadline import Deadline
-from rulehide.checker.certificate import Certificate, Rejected, Step, read_certificate
+from rulehide.checker.certificate import Atom, Certificate, Rejected, Step, read_certificate
 from rulehide.checker.edits import ItemRemovals, RowRemovals, Sum, TooMuchToCheck, union, visits
 from rulehide.checker.meaning import Linear, Meaning, Statement, require_covered
 from rulehide.checker.peers import check_crowds
@@ -50,8 +50,7 @@ class Proof:
 
     def __init__(self, certificate: Certificate, meaning: Meaning, deadline: Deadline) -> None:
         self.atoms, self.steps, self.bound = certificate.atoms, certificate.steps, certificate.bound
-        self.meaning, self._version = meaning, certificate.version
-        self.deadline = deadline
+        self.meaning, self._version, self.deadline = meaning, certificate.version, deadline
         self._patterns = {at: atom.rule for at, atom in enumerate(self.atoms, 1) if atom.kind == "present"}
 
     def is_too_large(self) -> bool:
@@ -98,8 +97,10 @@ class Proof:
 
     @cached_property
     def prices(self) -> dict[int, int]:
-        """The weight, in cost units, of each literal that says that a pattern is lost or a ghost."""
-        prices = {}
+        """The weight, in cost units, of each literal by which a pattern is disclosed, lost or a ghost."""
+        problem, secrets = self.meaning.problem, {Atom("disclosed", rule) for rule in self.meaning.sensitive}
+        price = (problem.disclosed_weight or 0) // problem.cost_unit
+        prices = {at: price for at, atom in enumerate(self.atoms, 1) if atom in secrets}
         for at, rule in self._patterns.items():
             self.deadline.check()
             truth, price = self.meaning.charge(rule)

@@ -59,6 +59,8 @@ def _thresholds(problem: Problem) -> Iterable[list[str]]:
         "max_length": problem.max_length,
         "max_removed": problem.budget,
         "remove": None if problem.table.is_table else problem.remove,
+        "may_empty": "true" if problem.may_empty else None,
+        "disclosed_weight": None if problem.disclosed_weight is None else plain(problem.disclosed_weight),
     }
     return ([f"{name}={value}"] for name, value in values.items() if value is not None)
 

@@ -55,6 +55,7 @@ def write_resolved(problem: Problem, path: PathLike, deadline: Deadline) -> None
         "keep_rows": problem.keep_rows,
         "lost_weight": plain(problem.lost_weight),
         "ghost_weight": plain(problem.ghost_weight),
+        "disclosed_weight": None if problem.disclosed_weight is None else plain(problem.disclosed_weight),
         "rule_weights": [
             {**_rule(r, table), "weight": plain(weight)} for r, weight in problem.rule_weights.items()
         ],

@@ -119,7 +119,7 @@ def _columns_of(rule: CodedPattern, model: Model, deadline: Deadline) -> int:
 
 def _legend(linear: Linearised, problem: Problem) -> Iterator[str]:
     """Names the patterns and limits. A user's text stands only in comments, escaped to one line of ASCII."""
-    for sensitive in problem.must_hide:
+    for sensitive in problem.sensitive:
         own = " and ".join(map(str, problem.own_thresholds.get(sensitive, ())))
         yield f"hide {json.dumps(sensitive.text)}" + (f" below the {own}" if own else "")
     for group in problem.group_limits:

@@ -50,12 +50,17 @@ class Model:
     ) -> None:
         """`allowance` is for `--hide-most`: the most that lost patterns and ghosts may cost, in units.
 
-        A sensitive pattern may then *show*, that is, stay unhidden, at a price above the whole allowance.
-        `like` is a model that differs only in what must be hidden, whose mining is reused.
+        A sensitive pattern may then *show*, that is, stay unhidden, at a price above the whole allowance. It
+        may also show at the problem's `disclosed_weight`.
+        `like` is a model that differs only in what must be hidden, whose mining is reused. Showing is then
+        free for the other patterns.
         """
         table = problem.table
         self.problem, self.allowance = problem, allowance
-        self.price_of_showing = (allowance or 0) + 1
+        self.may_show = like is None and (allowance is not None or problem.disclosed_weight is not None)
+        self.price_of_showing = (
+            (problem.disclosed_weight or 0) // problem.cost_unit if allowance is None else allowance + 1
+        )
         self.facts = Facts(problem)
         self.edit: Edit = like.edit if like else EDITS[problem.remove](problem)
         self.family: Family = (
@@ -111,14 +116,14 @@ class Model:
         self._add_requirements(deadline)
         self._add_losses(deadline)
         self.showing: dict[CodedPattern, int] = {}
-        """The term of each sensitive pattern that may show."""
+        """The term of each sensitive pattern that may show, and then costs something."""
         for rule in self.sensitive:
-            if allowance is not None and rule not in self._hidden:
+            if self.may_show and self.price_of_showing and rule not in self._hidden:
                 self.showing[rule] = self._new_term(rule, self.price_of_showing)
                 self._require(self.facts.hidden(rule), deadline, self.showing[rule])
 
     def requiring(self, rules: Collection[CodedPattern], deadline: Deadline) -> Model:
-        """A model with no allowance, in which these patterns must be hidden."""
+        """A model in which these patterns must be hidden, and whose cost is that of the side effects."""
         return Model(self.problem.requiring(map(self.problem.table.name, rules)), deadline, like=self)
 
     def shown(self, removal: Ints, deadline: Deadline, learn: bool = False) -> list[CodedPattern]:
@@ -136,9 +141,9 @@ class Model:
 
     def total(self, cost: int, shown: int) -> int | None:
         """The objective at this cost, with so many patterns shown. None if the cost is over the allowance."""
-        if self.allowance is None:
-            return cost
-        return cost + self.price_of_showing * shown if cost <= self.allowance else None
+        if self.allowance is not None and cost > self.allowance:
+            return None
+        return cost + self.price_of_showing * shown
 
     def weight_of(self, terms: Iterable[int]) -> int:
         return sum(self.weights[term] for term in terms)

@@ -124,6 +124,7 @@ class ConflictSearch:
         deadline.check()
         if max_cost is None:
             changes = {**changes, "lost_weight": 0, "ghost_weight": 0, "rule_weights": None}
+            changes["disclosed_weight"] = None if problem.disclosed_weight is None else 0
             if not changes.get("hide_longer", problem.hide_longer):
                 # No rule costs anything, so only those that must stay general need mining.
                 kept = changes.get("keep_rules", problem.keep_rules)

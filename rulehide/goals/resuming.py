@@ -40,6 +40,9 @@ def resume(session: Session, path: Path) -> StoredProof | None:
         for at, rule in rules.items()
         if rule in model.term_of
     }
+    for at, atom in enumerate(certificate.atoms, 1):
+        if atom.kind == "disclosed" and atom.rule in model.showing:
+            terms[at] = model.showing[atom.rule]
     # A step that rests on a "cost" step holds only below the old bound, so it is no core.
     conditional: set[int] = set()
     cores: dict[frozenset[int], int] = {}

@@ -93,6 +93,8 @@ class Problem:
     max_drift: Fraction | None
     lost_weight: Fraction
     ghost_weight: Fraction
+    disclosed_weight: Fraction | None
+    """None if every sensitive pattern must be hidden."""
 
     @errors_for_python()
     def __init__(
@@ -136,6 +138,7 @@ class Problem:
         may_empty: bool = False,
         thresholds: Mapping[Any, Number] | None = None,
         hide_among: Number | None = None,
+        disclosed_weight: Number | None = None,
     ) -> None:
         arguments = with_thresholds_apart(locals())
         for setting in PROBLEM_SETTINGS:
@@ -168,7 +171,8 @@ class Problem:
         """The sensitive patterns that the user named."""
         self.similar = self._similar()
         """The patterns that `hide_similar` adds, each with the named ones that bring it in."""
-        self.sensitive = self.must_hide = (*self.named, *self.similar)
+        self.sensitive = (*self.named, *self.similar)
+        self.must_hide = self.sensitive if self.disclosed_weight is None else ()
         self.thresholds = self._thresholds(given_thresholds)
         self.keep_rules = self._resolved(listed_rules(keep_rules))
         self.keep_rows = self._rows_to_keep(keep_rows)
@@ -193,7 +197,8 @@ class Problem:
             columns |= {"bins": {}} if columns.get("bins", ()) is None else {}
             table = encoded_again(table, columns, settings["patterns"])
         changed = Problem(table, **settings)
-        if changed.sensitive == self.sensitive:
+        is_priced_alike = (changed.disclosed_weight is None) == (self.disclosed_weight is None)
+        if changed.sensitive == self.sensitive and is_priced_alike:
             changed.must_hide = self.must_hide
         return changed
 
@@ -229,6 +234,12 @@ class Problem:
     def to_frame(self) -> Any:
         """The rows of D, without the dropped columns: a DataFrame, or baskets in the form that was given."""
         return in_own_form(self.table, kept_lines(self.table))
+
+    def baskets(self) -> list[set[str]]:
+        """A new set of items for each row of D, in order. A table's items read `column=value`."""
+        table = self.table
+        distinct = [list(map(table.item_text, items)) for items in table.holdings.tolist()]
+        return [set(distinct[at]) for at in table.distinct_of_row.tolist()]
 
     def is_exempt(self, rule: Pattern) -> bool:
         """Whether the rule never counts as lost or as a ghost."""
@@ -391,7 +402,8 @@ class Problem:
         return Threshold(threshold.at(self.table.rows)) if is_fixed else threshold
 
     def _weights(self) -> list[Fraction]:
-        return [self.lost_weight, self.ghost_weight, *self.rule_weights.values()]
+        disclosed = self.disclosed_weight or Fraction(0)
+        return [self.lost_weight, self.ghost_weight, disclosed, *self.rule_weights.values()]
 
     def _resolved(self, rules: Sequence[Any]) -> tuple[Pattern, ...]:
         table = self.table

@@ -41,6 +41,7 @@ _WORDING: dict[str, Callable[[Problem, Vocabulary], str] | None] = {
     "keep_rows": lambda p, w: (
         f"{counted(len(p.keep_rows), w.row)} must stay{' whole' * (p.remove == 'items')}"
     ),
+    "disclosed_weight": lambda p, w: f"{number(p.disclosed_weight or 0)} per disclosed {w.pattern}",
     "rule_weights": lambda p, w: f"own weights for {counted(len(p.rule_weights), w.pattern)}",
     # These are worded together with others.
     **dict.fromkeys(

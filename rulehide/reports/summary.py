@@ -177,6 +177,7 @@ def _is_best_of_any_size(evaluation: Evaluation, budget: int) -> bool:
         if table.counts[supporting].sum() <= budget:
             return True
     is_least = not evaluation.ghost and all(change.unavoidable for change in evaluation.lost)
+    is_least = is_least and problem.disclosed_weight is None
     return not evaluation.disclosed and (
         not evaluation.exact_cost or (is_least and evaluation.goal == "cost")
     )
@@ -237,7 +238,7 @@ def _achievement(evaluation: Evaluation) -> str:
     elif removed == 0:
         return f"No {words.removed} is removed, since no {sensitive} is found in the data as it was read."
     harm = f"with no {words.pattern} lost and no ghost"
-    if evaluation.lost or evaluation.ghost:
+    if evaluation.lost or evaluation.ghost or evaluation.exact_cost:
         harm = f"at a cost of {number(evaluation.exact_cost)}"
     return f"Removing {counted(removed, words.removed)} hides {rules}, {harm}.{disclosed}"
 

@@ -42,7 +42,9 @@ class ExhaustiveMethod:
         for found, size_tried in self._batches:
             for scored in found:
                 removal = model.edit.removal_of(self._enumeration.named(scored.removal))
-                incumbents.offer(removal, model.total(scored.cost, len(model.sensitive) - scored.hidden))
+                # The enumeration's cost includes `disclosed_weight`, but not the price under an allowance.
+                shown = 0 if model.allowance is None else len(model.sensitive) - scored.hidden
+                incumbents.offer(removal, model.total(scored.cost, shown))
             # Every removal up to `size_tried` is scored, so the best cost at each such size is a bound. It
             # is recorded for the last size before each fall in cost, which covers all smaller sizes.
             drops = [scored.rows - 1 for scored in found if scored.rows <= size_tried + 1]
@@ -82,12 +84,13 @@ class NatwichaiMethod:
         self._untried = self._unions(0, frozenset()) if unions else iter(())
 
     def pursue(self, goal: Goal, deadline: Deadline) -> None:
+        def attempt(trial: Trial) -> None:
+            NatwichaiMethod(trial.model, trial, deadline).pursue(goal, deadline)
+
         if self._model.allowance is not None:
-
-            def attempt(trial: Trial) -> None:
-                NatwichaiMethod(trial.model, trial, deadline).pursue(goal, deadline)
-
             return choose_hidden(self._model, self._incumbents, attempt, deadline)
+        if self._model.may_show:
+            return attempt(Trial(self._model, self._incumbents, frozenset(self._model.sensitive), deadline))
         while batch := list(islice(self._untried, self._scorer.batch)):
             sizes = np.array(list(map(len, batch)))
             removals = np.zeros((len(batch), len(self._rows.patterns)), dtype=np.int64)

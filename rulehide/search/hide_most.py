@@ -1,4 +1,4 @@
-"""Picks the sensitive patterns that the heuristics hide, when `--hide-most` lets some stay.
+"""Picks the sensitive patterns that the heuristics hide, when `--hide-most` or a weight lets some stay.
 
 The heuristics and the local search can only hide a fixed set. So they run in *trials*, each on the ordinary
 problem of hiding one chosen set. A bound from a trial holds for that set alone, and is not shared.
@@ -26,13 +26,17 @@ class Trial(Incumbents):
         self.deadline = deadline
         self.model = whole.requiring(chosen, deadline)
         self.has_succeeded = False
+        """Whether some answer was within the allowance or, where there is none, beat the best."""
 
     def offer(self, removal: Ints, cost: int | None) -> None:
         super().offer(removal, cost)
-        if cost is not None and cost < self._whole.price_of_showing:
+        whole = self._whole
+        if cost is None or whole.total(cost, 0) is None:
+            return
+        total = cost + whole.price_of_showing * len(whole.shown(removal, self.deadline))
+        if whole.allowance is not None or total < self._shared.best_cost(whole.problem.budget):
             self.has_succeeded = True
-            shown = self._whole.shown(removal, self.deadline)
-            self._shared.offer(removal, self._whole.total(cost, len(shown)))
+        self._shared.offer(removal, total)
 
 
 def choose_hidden(
@@ -61,8 +65,9 @@ def choose_hidden(
 
 
 def local_search(model: Model, incumbents: Incumbents, seed: int) -> LocalSearch:
-    kind = LocalSearch if model.allowance is None else HideMostSearch
-    return kind(model, incumbents, seed)
+    if model.allowance is not None:
+        return HideMostSearch(model, incumbents, seed)
+    return (WeighedSearch if model.may_show else LocalSearch)(model, incumbents, seed)
 
 
 class HideMostSearch(LocalSearch):
@@ -86,7 +91,7 @@ class HideMostSearch(LocalSearch):
         return self._spent
 
     def sibling(self, seed: int) -> LocalSearch:
-        return HideMostSearch(self._model, self._incumbents, seed)
+        return type(self)(self._model, self._incumbents, seed)
 
     def suggest(self, point: Floats, budget: int, paid: Collection[int] = ()) -> None:
         hidden = frozenset(rule for rule, term in self._model.showing.items() if term not in paid)
@@ -132,7 +137,7 @@ class HideMostSearch(LocalSearch):
     def _try(
         self, chosen: Chosen, any_will_do: bool, hint: tuple[Floats, int] | None = None
     ) -> Iterator[bool]:
-        """One trial. If `any_will_do`, it ends at its first answer within the allowance."""
+        """One trial. If `any_will_do`, it ends as soon as it has succeeded."""
         model, best = self._model, self._best()
         budget, max_cost = self._goal
         spared = {model.showing[rule] for rule in chosen}
@@ -150,9 +155,11 @@ class HideMostSearch(LocalSearch):
             trial.offer(best.removal, trial.model.assess(best.removal, self._deadline, learn=False))
             trial.to_repair.append(best.removal)
         goal = Goal(budget)
-        if max_cost is not None and trial.answers:
+        if max_cost is not None:
             # A trial's costs leave out the price of the patterns that show.
-            goal = Goal(budget, max_cost % model.price_of_showing)
+            left = max_cost - model.price_of_showing * (len(model.showing) - len(chosen))
+            if trial.best_cost(budget) <= left:
+                goal = Goal(budget, left)
         yield True
         while search.work < self._trial_work and not (any_will_do and trial.has_succeeded):
             trial.deadline = self._deadline
@@ -169,6 +176,28 @@ class HideMostSearch(LocalSearch):
             self._last.pool_source = None
         search.pool_source, self._last = self._last, search
         return search
+
+
+class WeighedSearch(HideMostSearch):
+    """The trials under `disclosed_weight`, where it can also pay to hide one pattern fewer."""
+
+    def _run_trials(self) -> Iterator[bool]:
+        model, price = self._model, self._model.price_of_showing
+        while True:
+            hidden, shown = _hidden_and_shown(model, self._incumbents, self._deadline)
+            best = self._best()
+            hint, self._hint = self._hint, None
+            if hint and (best is None or price * (len(model.showing) - len(hint[2])) < best.cost):
+                yield from self._try(hint[2], False, hint[:2])
+            elif self._waiting:
+                yield from self._try(hidden ^ {self._waiting.pop(0)}, any_will_do=True)
+            else:
+                yield from self._try(hidden, any_will_do=False)
+                self._trial_work = self._trial_work * 3 // 2
+                if best and self._goal.max_cost is None:
+                    # To show one more can pay only if the side effects cost more than that.
+                    may_pay = best.cost - price * len(shown) > price
+                    self._waiting = [*shown, *(sorted(hidden) if may_pay else ())]
 
 
 def _hidden_and_shown(

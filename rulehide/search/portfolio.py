@@ -52,7 +52,7 @@ def _core_searches(model: Model, incumbents: Incumbents, options: Options) -> li
         return [first]
     spare = min(options.threads - len(local), PARAMETERS.most_core_searches) - 1
     helpers = [Helper(first, options, number) for number in range(1, spare + 1)]
-    if local and not helpers and model.allowance is None:
+    if local and not helpers and not model.may_show:
         return [first, Helper(first, options, 1, local[0]), *local[1:]]
     return [first, *local, *helpers]
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rulehide.base.choices import BASELINES
+from rulehide.base.choices import BASELINES, OWN_SOLVERS
 from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.model import Model
@@ -31,12 +31,13 @@ def prove_plain_bounds(model: Model, incumbents: Incumbents) -> None:
 def warm_start(model: Model, incumbents: Incumbents, options: Options, deadline: Deadline) -> None:
     """Offers each heuristic's removal, or leaves it for the local search to repair."""
     names = _heuristics(model, options)
+    if model.allowance is not None or (model.may_show and options.solver in OWN_SOLVERS):
+        # When patterns may show, removing nothing can be an answer. A published method is left to find that.
+        nothing = model.edit.no_removal()
+        incumbents.offer(nothing, model.assess(nothing, deadline))
     if model.allowance is None:
-        return _offer_each(names, model, incumbents, options, deadline)
-    # When patterns may show, removing nothing can be an answer.
-    nothing = model.edit.no_removal()
-    incumbents.offer(nothing, model.assess(nothing, deadline))
-    if names:
+        _offer_each(names, model, incumbents, options, deadline)
+    elif names:
         # Trying every start on every choice would take longer than most searches.
         names = names if len(names) == 1 else (QUICKEST_START,)
         share = 1 if options.solver.removesuffix("-removal") in names else PARAMETERS.share_for_choosing
@@ -50,6 +51,8 @@ def _offer_each(
     left = deadline.remaining
     in_short_run = min(PARAMETERS.seconds_for_more_starts, left * PARAMETERS.most_share_for_more_starts)
     for_more = deadline.within(max(in_short_run, left * PARAMETERS.share_for_more_starts))
+    # The heuristics try to hide every pattern, whatever it would cost to let one show.
+    hiding = model.requiring(model.sensitive, deadline) if model.may_show and names else model
     for name in names:
         if incumbents.has_least_cost(model.problem.budget) or (for_more.passed and incumbents.answers):
             break
@@ -57,9 +60,9 @@ def _offer_each(
         is_asked_for = name in (options.solver.removesuffix("-removal"), options.warm_start)
         if name in BASELINES:
             most_work = math.inf if is_asked_for else PARAMETERS.most_cells_unasked
-            removal = baseline_removal(name, model, rng, deadline, most_work)
+            removal = baseline_removal(name, hiding, rng, deadline, most_work)
         else:
-            removal = removal_by(name, model, rng, deadline, in_haste=not is_asked_for)
+            removal = removal_by(name, hiding, rng, deadline, in_haste=not is_asked_for)
         if removal is not None:
             cost = model.assess(removal, deadline, learn=False)
             incumbents.offer(removal, cost)

@@ -85,7 +85,7 @@ class Scorer:
         self._weights = np.array(list(self._units(rules)), dtype=float)
 
     def score(self, removals: Ints, deadline: Deadline) -> tuple[Floats, Ints]:
-        """Each removal's cost, infinite if it is no sanitization; and how many sensitive rules it hides."""
+        """The cost of each removal's side effects, infinite for no sanitization; and how many it hides."""
         deadline.check()
         hidden = self._hidden(removals)
         allowed = hidden[self._must_hide].all(axis=0) & (removals @ self._sizes <= self._problem.budget)

@@ -71,7 +71,9 @@ def enumeration_is_quick(problem: Problem) -> bool:
     """Whether the exhaustive search is sure to take under a second, or a few seconds on a tiny table."""
     if len(problem.table.counts) > QUICK_PATTERNS or problem.table.rows > QUICK_ROWS:
         return False
-    has_costs = problem.lost_weight or problem.ghost_weight or any(problem.rule_weights.values())
+    has_costs = any(
+        (problem.lost_weight, problem.ghost_weight, problem.disclosed_weight, *problem.rule_weights.values())
+    )
     patience = TINY_PATIENCE if has_costs and problem.table.rows <= TINY_ROWS else 1
     try:
         rows = removals_of(problem, Deadline())
@@ -112,11 +114,13 @@ class Enumeration:
             "Enumerating up to %d removals, of at most %d %s.", total, self.rows.most, self._problem.remove
         )
         least = np.full(every_rule + 1, np.inf)
+        per_disclosed = (self._problem.disclosed_weight or 0) // self._problem.cost_unit
         for first in range(0, total, self._scorer.batch):
             end = min(total, first + self._scorer.batch)
             sizes = np.searchsorted(self._up_to_size, ranks := np.arange(first, end), side="right")
             removals = self.rows.ranked(sizes, ranks - np.append(0, self._up_to_size)[sizes])
             costs, hidden = self._scorer.score(removals, deadline)
+            costs += per_disclosed * (every_rule - hidden)
             league = hidden if hide_most else np.full_like(hidden, every_rule)
             found = []
             for count in np.unique(league[costs < least[league]]):

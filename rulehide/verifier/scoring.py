@@ -160,9 +160,10 @@ class Verifier:
             *broken_limits,
         ]
         removes_rows = problem.remove == "rows"
+        side_effects = self._weight(lost, problem.lost_weight) + self._weight(ghost, problem.ghost_weight)
         return Evaluation(
             problem=problem,
-            exact_cost=self._weight(lost, problem.lost_weight) + self._weight(ghost, problem.ghost_weight),
+            exact_cost=side_effects + len(disclosed) * (problem.disclosed_weight or 0),
             lost=lost,
             ghost=ghost,
             hidden=hidden,

@@ -75,8 +75,16 @@ def change_kind(document, rng):
 
 
 def change_factor(document, rng):
-    if counting := [atom for atom in document["atoms"] if atom[0] != "present"]:
+    if counting := [atom for atom in document["atoms"] if atom[0] not in ("present", "disclosed")]:
         rng.choice(counting)[-1][rng.randrange(5)] += rng.choice([-1, 1, 2**62])
+
+
+def change_meaning(document, rng):
+    """Says of a pattern that it is disclosed where it was present, or the reverse."""
+    other = {"present": "disclosed", "disclosed": "present"}
+    if about_patterns := [atom for atom in document["atoms"] if atom[0] in other]:
+        atom = rng.choice(about_patterns)
+        atom[0] = other[atom[0]]
 
 
 def change_subject(document, rng):
@@ -99,6 +107,7 @@ FORGERIES = (
     change_atom,
     change_kind,
     change_factor,
+    change_meaning,
     change_subject,
 )
 
@@ -143,6 +152,8 @@ def neighbours(problem, rng):
     given = [{name: value} for name, value in looser.items() if name in problem.given_settings]
     if problem.remove == "items":
         given.append({"may_empty": not problem.may_empty, "support_of": "original"})
+    if problem.disclosed_weight:
+        given.append({"disclosed_weight": problem.disclosed_weight / 2})
     for change in [*rng.sample([*changes, None, None], 2), *given]:
         try:
             yield problem.replace(**change) if change else _with_changed_row(problem, rng)

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import product
 from operator import mul
 
 import pytest
@@ -36,20 +37,25 @@ def test_all_that_the_checker_takes_as_given_is_true_of_every_sanitization(kind)
         odd = [_random_pattern(rng, problem.table) for _ in range(8)]
         odd += [
             CodedPattern(edits.union(s.body, o.body), s.head)
-            for s in map(meaning.table.code, meaning.problem.must_hide)
+            for s in map(meaning.table.code, meaning.problem.sensitive)
             for o in odd
         ]
         clauses = list(meaning.requirements({*rules, *odd}))
         for rule in (*rng.sample(rules, min(len(rules), 3)), *odd):
             clauses += meaning.definition(rule)
-            pairs = ([Present(one, False), Present(rule)] for one in (*rules, *odd))
+            pairs = (
+                [Present(one, False, first), Present(rule, True, second)]
+                for one in (*rules, *odd)
+                for first, second in product(("present", "disclosed"), repeat=2)
+            )
             clauses += (pair for pair in pairs if meaning.is_about_a_subset(frozenset(pair)))
         charges = {rule: meaning.charge(rule) for rule in (*rules, *odd)}
         for release in releases:
             for clause in clauses:
                 assert any(release.bears_out(said.canonical()) for said in clause), (seed, clause)
             paid = sum(price for rule, (truth, price) in charges.items() if (rule in release.mined) == truth)
-            assert paid * problem.cost_unit == costs[release.removed], seed
+            for_secrets = len(release.disclosed) * (problem.disclosed_weight or 0)
+            assert paid * problem.cost_unit + for_secrets == costs[release.removed], seed
             seen |= {*problem.given_settings, problem.hide_by}
             seen |= {"rates" for group in problem.group_limits if group.rate_of}
     wanted = {"plain": {"either"}, "association": {"confidence", "both", "hide_similar", "rates"}}

@@ -44,6 +44,11 @@ class Release:
     def mined(self):
         return set(map(self.judge.table.code, self.judge.mined(self.kept)))
 
+    @cached_property
+    def disclosed(self):
+        judge = self.judge
+        return {judge.table.code(rule) for rule in judge.sensitive if not judge.is_hidden(rule, self.kept)}
+
     def counts(self, atom):
         """P, N, T and m."""
         judge, kept = self.judge, self.kept
@@ -64,8 +69,8 @@ class Release:
         return supporters, matches - supporters, size - len(self.removed), least
 
     def holds(self, atom):
-        if atom.kind == "present":
-            return atom.rule in self.mined
+        if atom.kind in ("present", "disclosed"):
+            return atom.rule in (self.mined if atom.kind == "present" else self.disclosed)
         return sum(map(mul, self.counts(atom), atom.factors)) >= atom.factors[4]
 
     def literals(self, atoms):
@@ -75,5 +80,5 @@ class Release:
     def bears_out(self, said):
         """A statement of a given clause."""
         if isinstance(said, Present):
-            return (said.rule in self.mined) == said.truth
+            return self.holds(Atom(said.kind, said.rule)) == said.truth
         return self.holds(Atom("linear", said.rule, 0, said[1:6]))

@@ -41,6 +41,7 @@ CHANGES = {
     "limits": {"where": "d", "max_removed": 1},
     "lost_weight": 2,
     "ghost_weight": 2,
+    "disclosed_weight": 5,
     "rule_weights": {"{b} => {c}": 3},
 }
 LIMITS = {

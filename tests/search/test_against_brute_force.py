@@ -43,7 +43,7 @@ def case(kind, seed):
 
 @cache
 def case_with_many_rules(kind, seed):
-    problem, rng = case(kind, seed)[0], random.Random(seed)
+    problem, rng = case(kind, seed)[0].replace(disclosed_weight=None), random.Random(seed)
     general = sorted(Definitions(problem).before - set(problem.keep_rules), key=str)
     for rule in rng.sample(general, min(len(general), 3)):
         if is_quick(more := problem.replace(sensitive=[*problem.named, rule])):

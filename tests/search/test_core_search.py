@@ -42,14 +42,15 @@ def small_problem(kind, seed):
 
 
 def sanitizations(problem):
-    """The rows removed, the cost in units, and the rules that are lost or ghosts, of each."""
+    """The rows removed, the cost in units, and the rules that are disclosed, lost or ghosts, of each."""
     definitions = Definitions(problem)
+
+    def paid(kept):
+        disclosed = {rule for rule in definitions.sensitive if not definitions.is_hidden(rule, kept)}
+        return (definitions.before ^ definitions.general(kept)) - definitions.exempt | disclosed
+
     return [
-        (
-            len(removed),
-            cost / problem.cost_unit,
-            definitions.before ^ definitions.general(definitions.kept(removed)),
-        )
+        (len(removed), cost / problem.cost_unit, paid(definitions.kept(removed)))
         for removed in definitions.removals()
         if (cost := definitions.cost(removed)) is not None
     ]

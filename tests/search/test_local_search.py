@@ -58,9 +58,10 @@ def wander(problem, seed, run=call, slices=6):
 
 @every_kind
 def test_after_random_moves_it_counts_as_the_verifier_does(kind):
+    """The kernels count the side effects. A trial adds the price of the secrets that show."""
     compared = set()
     for seed in seeds(14):
-        problem = KINDS[kind](seed)
+        problem = KINDS[kind](seed).replace(disclosed_weight=None)
         verifier = Verifier(problem, Deadline())
         for model, release in wander(problem, seed):
             if release.removal.sum() <= problem.budget:

@@ -119,6 +119,9 @@ class Improver:
     def _paid_after(self, removal: Ints, deadline: Deadline) -> set[int]:
         model = self._model
         after = model.mined_after(removal, deadline).rules
-        return {
+        paid = {
             term for rule, term in model.term_of.copy().items() if (rule in after) != (rule in model.mined)
         }
+        if model.showing:
+            paid.update(model.showing[rule] for rule in model.shown(removal, deadline))
+        return paid

@@ -109,8 +109,10 @@ class ProofLog:
         return Certificate(bound if uses_bound else None, [atoms[old - 1] for old in used], steps)
 
     def paying(self, term: int) -> int:
-        """The literal that pays the term: a pattern of D is not present, or another is."""
+        """The literal that pays the term, by which its pattern is disclosed, lost or a ghost."""
         rule = self._model.term_rules[term]
+        if rule in self._model.showing:
+            return self._number(Atom("disclosed", rule))
         return self._number(Atom("present", rule)) * (-1 if rule in self._model.mined else 1)
 
     def _number(self, atom: Atom) -> int:
