@@ -1,7 +1,9 @@
 """The names that select a solver, a warm start or a technique."""
 
 HEURISTICS = ("lsa", "nlsa", "tr-a", "tr-s")
-BASELINES = ("max-accuracy", "max-min", "bba")
+BASELINES = ("max-accuracy", "max-min", "bba", "sif-idf", "fhsar", "sga2dt", "pso2dt")
+RANDOMISED = ("sga2dt", "pso2dt")
+"""The baselines that search at random, so that one run says little."""
 WARM_STARTS = ("best", *HEURISTICS, "bba", "none")
 BACKENDS = ("cpsat", "cbc", "highs")
 EXACT_SOLVERS = ("auto", *BACKENDS, "exhaustive")

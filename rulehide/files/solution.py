@@ -92,6 +92,7 @@ def solution_json(result: Result) -> dict[str, object]:
         "rows": table.rows,
         "rows_set_aside": table.rows_set_aside,
         **release_json(evaluation),
+        **({} if result.rejected is None else {"rejected": _removal(result.rejected)}),
         "advice": result.advice and _advice(result.advice),
         "smaller_releases": [
             {"rows_removed": smaller.rows_removed, "cost": _plain(smaller.cost)}
@@ -113,6 +114,10 @@ def solution_json(result: Result) -> dict[str, object]:
         "seconds": {phase: round(seconds, 3) for phase, seconds in result.seconds.items()},
         "notes": [*result.notes, *(evaluation.notes if evaluation else ())],
     }
+
+
+def _removal(evaluation: Evaluation) -> dict[str, object]:
+    return {"removed_rows": evaluation.removed_rows, "removed_items": evaluation.removed_items}
 
 
 def write_solution(result: Result, path: PathLike) -> None:

@@ -126,17 +126,22 @@ class Model:
         """A model in which these patterns must be hidden, and whose cost is that of the side effects."""
         return Model(self.problem.requiring(map(self.problem.table.name, rules)), deadline, like=self)
 
-    def shown(self, removal: Ints, deadline: Deadline, learn: bool = False) -> list[CodedPattern]:
-        """The patterns that may show, and do. `learn` adds the clauses of their specialisations (R7)."""
+    def shown(
+        self, removal: Ints, deadline: Deadline, learn: bool = False, among: Iterable[CodedPattern] = ()
+    ) -> list[CodedPattern]:
+        """The patterns that show, `among` those given or else those that may.
+
+        `learn` adds the clauses of their specialisations (R7).
+        """
         slack, release = self.edit.slack_after(removal), self.edit.contents(removal)
         shown = []
-        for rule, term in self.showing.items():
+        for rule in among or self.showing:
             if any(is_broken(clause, slack) for clause in self.facts.hidden(rule)):
                 shown.append(rule)
             elif broken := list(hide_specialisations(self.facts, rule, release, deadline)):
                 shown.append(rule)
                 if learn:
-                    self._require(broken, deadline, term)
+                    self._require(broken, deadline, self.showing[rule])
         return shown
 
     def total(self, cost: int, shown: int) -> int | None:

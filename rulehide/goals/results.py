@@ -106,6 +106,11 @@ def result_of(session: Session, answer: Answer | None, bound: float) -> Result:
     """The result for the least cost. `answer` is verified, and `bound` is in units."""
     options = session.options
     status = status_of(answer, answer is not None and answer.cost == bound)
+    notes = list(session.notes)
+    if rejected := session.rejected():
+        notes.append(f"The answer of {options.solver} is no sanitization. {' '.join(rejected.faults[:1])}")
+        if rejected.disclosed and session.problem.must_hide:
+            notes[-1] += " With --disclosed-weight, a secret may stay at a cost."
     return Result(
         problem=session.problem,
         status="infeasible" if bound == math.inf else status,
@@ -115,7 +120,8 @@ def result_of(session: Session, answer: Answer | None, bound: float) -> Result:
         removed_bound=session.incumbents.rows_bound(answer.cost) if answer else None,
         solver={"name": options.solver, "versions": dict(_versions(options.solver)), **options.recorded},
         seconds={**session.seconds, "total": time.monotonic() - session.started},
-        notes=tuple(session.notes),
+        notes=tuple(notes),
+        rejected=rejected,
     )
 
 

@@ -1,4 +1,4 @@
-"""What the published methods that remove items share: the transactions as they shrink, and the border."""
+"""What Max-Accuracy, Max-Min and BBA share: the transactions as they shrink, and the border."""
 
 from collections import defaultdict
 from itertools import compress
@@ -76,10 +76,7 @@ class Baskets:
         supported = [holds[[places[item] for item in itemset]].all(axis=0) for itemset in itemsets]
         return np.array(supported, dtype=bool).reshape(len(itemsets), len(rows))
 
-    def removal(self) -> Ints | None:
-        """None if some itemset is not hidden."""
-        if any(excess > 0 for excess in self.excess.values()):
-            return None
+    def removal(self) -> Ints:
         deletions = [(row, item) for item, rows in self._lost.items() for row in rows]
         rows, items = np.array(deletions, dtype=np.int64).reshape(-1, 2).T
         return self._edit.deleting(self._edit.scope[rows], items)

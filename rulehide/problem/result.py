@@ -202,6 +202,8 @@ class Result:
     advice: Advice | None = None
     """Where a check fails: settings that were solved, and pass more."""
     why_no_advice: str = field(default="", repr=False)
+    rejected: Evaluation | None = field(default=None, repr=False)
+    """A baseline's answer, where it is no sanitization. An experiment still scores it."""
     is_frontier_point: bool = field(default=False, repr=False)
 
     cost = OfAnswer[int | float]()

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rulehide.base.arrays import Ints
-from rulehide.base.choices import OWN_SOLVERS
+from rulehide.base.choices import BASELINES, OWN_SOLVERS
 from rulehide.base.deadline import Deadline, Grace
 from rulehide.base.errors import InternalError, ProgramTooLarge, Stopped, TooManyRules
 from rulehide.base.thresholds import plain
@@ -171,6 +171,13 @@ class Session:
             self.verify(best)
         within = (answer for answer in self.verified if answer.rows <= budget)
         return min(within, key=lambda answer: (answer.cost, answer.rows), default=None)
+
+    def rejected(self) -> Evaluation | None:
+        """The verifier's account of a baseline's answer, if that is no sanitization."""
+        if self.options.solver in BASELINES and self.incumbents.to_repair and not self.incumbents.answers:
+            with suppress(Stopped):
+                return self._verifier.evaluate(self.model.edit.named(self.incumbents.to_repair[0]))
+        return None
 
     def tidy(self, answer: Answer) -> None:
         """Puts back the rows that can return at no cost, so that a search cut short removes none in vain."""

@@ -8,7 +8,7 @@ from rulehide.base.choices import BASELINES, OWN_SOLVERS
 from rulehide.base.deadline import Deadline
 from rulehide.formulation.clauses import REQUIRED
 from rulehide.formulation.model import Model
-from rulehide.heuristics.baselines import baseline_removal, suits_baselines
+from rulehide.heuristics.baselines import baseline_removal, suits
 from rulehide.heuristics.removal import removal_by
 from rulehide.heuristics.repair import repaired
 from rulehide.search.hide_most import choose_hidden
@@ -86,7 +86,7 @@ def _heuristics(model: Model, options: Options) -> tuple[str, ...]:
         return ()
     if options.warm_start != "best":
         return (options.warm_start,)
-    names = [name for name in USUALLY_BEST_FIRST if name not in BASELINES or suits_baselines(model.problem)]
+    names = [name for name in USUALLY_BEST_FIRST if suits(name, model.problem)]
     if len(model.must_hide) > PARAMETERS.many_sensitive:
         # The last takes every supporter, and so needs no ranking.
         names.insert(0, names.pop())

@@ -3,19 +3,21 @@
 import random
 from fractions import Fraction
 from itertools import combinations
+from math import log10
 
 import numpy as np
 import pytest
 
 import rulehide
 from rulehide import InputError, Problem
-from rulehide.base.choices import BASELINES
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import Stopped
 from rulehide.formulation.model import Model
 from rulehide.heuristics.baselines import baseline_removal
 from tests.brute import brute_force
-from tests.problems import basket_problem, paper_problem
+from tests.problems import association_problem, basket_problem, paper_problem
+
+FOR_ITEMSETS = ("max-accuracy", "max-min", "bba", "sif-idf")
 
 
 def problem_of(baskets, sensitive, min_support, **settings):
@@ -45,6 +47,47 @@ def test_max_min_takes_the_item_with_the_stronger_border_and_spares_that_border(
 def test_bba_takes_the_removal_of_least_weight():
     # The border is a (4), which weighs 1/2, and b (5), which weighs 1/3. After one loss b weighs 2/3.
     assert cuts(problem_of("ab ab ab a b b", "ab", 2), "bba") == {1: "b", 2: "a"}
+
+
+def test_sif_idf_edits_the_transaction_that_is_most_like_the_sensitive_itemsets():
+    # Of 7 rows, a is in 4, b in 3 and c in 4. ab must lose 2 supporters and ac 1, so the IDFs of a, b and c
+    # are log(7/2), log(7/1) and log(7/3): 0.544, 0.845 and 0.368.
+    # Row 1 scores 2/2 x 1.389 + 1/2 x 0.544 = 1.661. Row 2 scores 2/3 x (1.389 + 0.912) = 1.534, row 3
+    # 2/4 x 1.389 + 1/4 x 0.544 = 0.831, and row 4 2/2 x 0.912 + 1/2 x 0.544 = 1.184.
+    # So row 1 loses a, which both itemsets have. The IDFs stay the same, and row 2 loses it next.
+    assert cuts(problem_of("ab abc abxy ac c c x", "ab ac", 2), "sif-idf") == {1: "a", 2: "a"}
+
+
+def test_fhsar_on_the_example_in_spmfs_manual():
+    # Rows 1, 3 and 4 have four items, and row 2 three. Item 1 is in two of the rules that row 1 supports, so
+    # row 1 weighs 2/8, and so does row 3. Row 2 weighs 1/4, row 4 1/8, and row 5 2/16.
+    # Row 1 loses 1, which hides the first two rules: each then has two supporters of the three needed.
+    # 5 => 2 is left. Row 1 now weighs 1/4 and loses 2, as does row 2. Row 3 loses the 1 that it was queued
+    # with, and then 2, which leaves 5 => 2 with two supporters.
+    problem = Problem(
+        list(map(list, ["1245", "235", "1245", "1235", "12345", "234"])),
+        sensitive=["{4} => {1}", "{1, 2} => {4, 5}", "{5} => {2}"],
+        **{"min_support": 0.5, "min_confidence": 0.6, "max_consequent": 2},
+        **{"remove": "items", "hide_by": "either"},
+    )
+    assert cuts(problem, "fhsar") == {1: "12", 2: "2", 3: "12"}
+
+
+def test_fhsar_stops_at_a_low_confidence_only_where_that_hides():
+    baskets = list(map(list, ["ab", "abx", "abx", "abx", "b"]))
+    problem = Problem(baskets, sensitive="{b} => {a}", min_support=2, min_confidence=0.7, remove="items")
+    assert cuts(problem.replace(hide_by="either"), "fhsar") == {1: "a"}
+    assert cuts(problem, "fhsar") == {1: "a", 2: "a", 3: "a"}
+
+
+def test_fhsar_hides_every_rule_that_can_lose_its_supporters():
+    """That includes one that comes back, as its confidence rises while another rule is hidden."""
+    problems = (association_problem(seed) for seed in range(400))
+    for problem in (one for one in problems if (one.patterns, one.remove) == ("rules", "items")):
+        free = {"limits": (), "max_drift": None, "drift_columns": None, "keep_rules": (), "keep_rows": ()}
+        free |= {"max_removed": "all", "hide_longer": False, "may_empty": True, "support_of": "original"}
+        result = rulehide.solve(problem.replace(**free), solver="fhsar")
+        assert result.evaluation and not result.disclosed, problem
 
 
 def border_of(baskets, sensitive, threshold):
@@ -96,6 +139,21 @@ def plain_max_min(baskets, sensitive, threshold):
             basket.remove(item)
 
 
+def plain_sif_idf(baskets, sensitive, threshold):
+    def idf(item):
+        reduced = max(0, *(support(one, baskets) - threshold + 1 for one in sensitive if item in one))
+        return log10(len(baskets) / max(1, support({item}, baskets) - reduced))
+
+    def score(basket):
+        parts = (len(one & basket) / len(basket) * sum(map(idf, one & basket)) for one in sensitive)
+        return round(sum(parts), 12)
+
+    while exposed := [one for one in sensitive if support(one, baskets) >= threshold]:
+        basket = max((basket for basket in baskets if any(one <= basket for one in exposed)), key=score)
+        items = sorted(set().union(*(one for one in exposed if one <= basket)))
+        basket.remove(max(items, key=lambda item: sum(item in one for one in sensitive)))
+
+
 def random_case(seed, rows):
     rng = random.Random(seed)
     baskets = [set(rng.sample("abcdef", rng.randint(2, 5))) for _ in range(rows)] + [set("abcdef")]
@@ -105,8 +163,10 @@ def random_case(seed, rows):
     return baskets, sensitive, Problem(list(map(sorted, baskets)), sensitive=sensitive, **settings)
 
 
-@pytest.mark.parametrize(("solver", "plain"), [("bba", plain_bba), ("max-min", plain_max_min)])
-def test_the_border_methods_equal_their_plain_versions(solver, plain):
+@pytest.mark.parametrize(
+    ("solver", "plain"), [("bba", plain_bba), ("max-min", plain_max_min), ("sif-idf", plain_sif_idf)]
+)
+def test_the_greedy_methods_equal_their_plain_versions(solver, plain):
     for seed in range(20):
         baskets, sensitive, problem = random_case(seed, 25)
         plain(baskets, sensitive, problem.min_support)
@@ -130,7 +190,7 @@ def test_answers_are_valid_under_every_option():
     for problem in (basket_problem(seed, "items") for seed in range(40)):
         if problem.patterns == "itemsets":
             optimum = brute_force(problem)
-            for result in (rulehide.solve(problem, solver=solver) for solver in BASELINES):
+            for result in (rulehide.solve(problem, solver=solver) for solver in FOR_ITEMSETS):
                 if result.evaluation:
                     answers += 1
                     assert rulehide.evaluate(problem, result.removed_items).valid
@@ -139,12 +199,20 @@ def test_answers_are_valid_under_every_option():
     assert answers > 15
 
 
-@pytest.mark.parametrize("solver", BASELINES)
+@pytest.mark.parametrize("solver", FOR_ITEMSETS)
 def test_no_transaction_is_emptied_and_kept_rows_stay_whole(solver):
     assert cuts(problem_of("a ax ay b", "a", 3, keep_rows=[2]), solver) == {3: "a"}
 
 
-@pytest.mark.parametrize("solver", BASELINES)
+@pytest.mark.parametrize("solver", FOR_ITEMSETS)
+def test_an_answer_that_must_spare_a_last_item_is_kept_for_scoring_unless_it_may_empty(solver):
+    problem = problem_of("a a a ax", "a", 2)
+    result = rulehide.solve(problem, solver=solver)
+    assert result.evaluation is None and len(result.rejected.disclosed) == len(result.rejected.faults) == 1
+    assert len(cuts(problem.replace(may_empty=True), solver)) == 3
+
+
+@pytest.mark.parametrize("solver", FOR_ITEMSETS)
 def test_other_problems_are_refused_by_name(solver):
     rows, rules = (problem_of("ab ab", "", 2, **more) for more in ({"remove": "rows"}, {"min_confidence": 1}))
     for problem in (paper_problem(), rows, rules):
@@ -152,7 +220,7 @@ def test_other_problems_are_refused_by_name(solver):
             rulehide.solve(problem, solver=solver)
 
 
-@pytest.mark.parametrize("solver", BASELINES)
+@pytest.mark.parametrize("solver", FOR_ITEMSETS)
 def test_they_stop_at_the_deadline(solver):
     model = Model(problem_of("ab ab ab", "ab", 2), Deadline())
     with pytest.raises(Stopped):
