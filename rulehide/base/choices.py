@@ -2,8 +2,6 @@
 
 HEURISTICS = ("lsa", "nlsa", "tr-a", "tr-s")
 BASELINES = ("max-accuracy", "max-min", "bba", "sif-idf", "fhsar", "sga2dt", "pso2dt")
-RANDOMISED = ("sga2dt", "pso2dt")
-"""The baselines that search at random, so that one run says little."""
 WARM_STARTS = ("best", *HEURISTICS, "bba", "none")
 BACKENDS = ("cpsat", "cbc", "highs")
 EXACT_SOLVERS = ("auto", *BACKENDS, "exhaustive")
@@ -15,6 +13,8 @@ SOLVERS = (
     *(f"{name}-removal" for name in HEURISTICS),
     *BASELINES,
 )
+RANDOMISED = ("sga2dt", "pso2dt", "max-accuracy", "nlsa-removal", "local-search")
+"""The solvers whose cost depends on the seed."""
 TECHNIQUES = (
     "cores",
     "small-lemmas",

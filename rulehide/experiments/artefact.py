@@ -7,9 +7,10 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
@@ -35,7 +36,7 @@ Share it only with those who may see both.
 tables/        the tables, as they were read
 instances/     an instance file for each problem; a row of results.csv names it in instance_file
 answers/       each run's answer, named by the row's key; KEY.csv.gz is edited or rebuilt data
-references/    stored solutions, searches for fair gaps, and certificates; named in the ..._file columns
+references/    stored solutions, searches for gaps, and certificates; named in the ..._file columns
 methods/       the source of each method that is not rulehide's; a row names its index in source_file
 manifest.json  the layout of the summary, and each file's SHA-256
 
@@ -44,11 +45,24 @@ To check everything again, with no solver, run `rulehide audit` on the folder ab
 REFERENCE_COLUMNS = {
     "stored": {f"stored_{name}": name for name in CLAIM},
     "fair": {"fair_cost": "cost", "fair_bound": "bound", "fair_certified_bound": "certified"},
+    "relaxed": {"relaxed_best": "cost", "relaxed_bound": "bound", "relaxed_certified_bound": "certified"},
     "proof": {"proof_cost": "cost", "certified_bound": "certified"},
 }
 """A reference is a solution that runs are compared with. Each kind fills these columns from its score."""
 
 _OWN_FILE = re.compile(r"k[0-9a-f]{15}(-k[0-9a-f]{15})?")
+
+
+class Run(NamedTuple):
+    """What the references of a run depend on."""
+
+    instance_file: str
+    removed: int | None
+    relaxation: str | None
+
+    @classmethod
+    def of(cls, row: Row) -> Run:
+        return cls(row["instance_file"], row["removed"], row["relaxation"])
 
 
 def digest(*things: object) -> str:
@@ -125,12 +139,20 @@ class Artefact:
         extras = (self.evidence / (name + suffix) for suffix in (".csv.gz", ".cert"))
         return Submission(record, run, *(f.read_bytes() if f.exists() else None for f in extras)), labels
 
-    def reference_columns(self, kind: str, name: str, instance_file: str, removed: int | None) -> Row:
-        """Verifies a reference of a run that removed this many rows or items, and its certificate."""
-        judge = self.judge(instance_file).within(removed if kind == "fair" else None)
-        submission = self.read(name)[0]
+    def reference_judge(self, kind: str, run: Run) -> Judge:
+        """For the problem that a reference of this kind solves."""
+        judge = self.judge(run.instance_file)
+        if kind == "relaxed":
+            return replace(judge, relaxation=run.relaxation)
+        return judge.within(run.removed if kind == "fair" else None)
+
+    def reference_columns(self, kind: str, name: str, run: Run) -> Row:
+        """Verifies a reference of the run, and its certificate."""
+        judge, submission = self.reference_judge(kind, run), self.read(name)[0]
         scored = judge.score(submission)
-        if scored["status"] == "invalid" or (kind, scored["status"]) == ("fair", "infeasible"):
+        if scored["status"] == "invalid" or (
+            kind in ("fair", "relaxed") and scored["status"] == "infeasible"
+        ):
             raise InputError(f"{name}.json is false. {scored.get('why') or 'An answer is verified.'}")
         if submission.certificate is not None:
             try:

@@ -13,7 +13,7 @@ from rulehide.base.atomic import PathLike
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError
 from rulehide.base.extras import import_extra
-from rulehide.experiments.artefact import REFERENCE_COLUMNS, Artefact
+from rulehide.experiments.artefact import REFERENCE_COLUMNS, Artefact, Run
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Row
 from rulehide.experiments.sources import file_sha256
@@ -101,6 +101,8 @@ def _rescored(artefact: Artefact, stated: list[Row], kind: str, faults: list[str
             scored = dict.fromkeys(COLUMNS[kind]) | judge.score(replace(submission, run=observed))
             if scored["why"] and row["why"]:  # Another version may word a fault in another way.
                 scored["why"] = row["why"]
+            if scored["relaxation"] and not row["relaxation"]:  # Version 0.3 left these out.
+                scored |= dict.fromkeys(("relaxation", "relaxed_cost", "removed", "lost", "ghost"))
             if judge.problem.hide_longer and scored["misses_cost"] and not judge.learner:
                 # Version 0.3 counted the longer forms among the patterns that could be lost.
                 lost = round(scored["misses_cost"] * judge.verifier.losable)
@@ -110,7 +112,7 @@ def _rescored(artefact: Artefact, stated: list[Row], kind: str, faults: list[str
             fresh |= {"stored_key": row["stored_key"]} if kind == "bench" else {}
             for use in REFERENCE_COLUMNS:
                 if name := row.get(f"{use}_file"):
-                    fresh |= reference_columns(use, name, fresh["instance_file"], fresh["removed"])
+                    fresh |= reference_columns(use, name, Run.of(fresh))
             rows[at] = fresh
         except DAMAGE as error:
             faults.append(f"Row {at + 1} of results.csv cannot be confirmed. {error}")

@@ -162,6 +162,10 @@ class Command:
     def placeholders(self) -> set[str]:
         return set(PLACEHOLDER.findall(" ".join(self.words)))
 
+    @property
+    def takes_seed(self) -> bool:
+        return "seed" in self.placeholders
+
     def run(
         self, problem: Problem, scratch: Path, limit: float, seed: int, check: Check
     ) -> tuple[Finished, Submission]:

@@ -1,11 +1,9 @@
 """`run_experiment`: expands the grids of an experiment file into runs, and does them."""
 
 import json
-import math
 import os
-import random
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -22,15 +20,18 @@ from rulehide.base.settings import SETTINGS, TEXTS
 from rulehide.base.thresholds import read_whole
 from rulehide.base.wording import errors_for_python
 from rulehide.data.layouts import layout_named
+from rulehide.data.patterns import MinedRule
 from rulehide.data.table import Table
 from rulehide.experiments.artefact import Artefact
+from rulehide.experiments.draws import Size, candidates, draw, length_of, range_text
 from rulehide.experiments.exchange import Command
-from rulehide.experiments.functions import answer_of
+from rulehide.experiments.functions import NamedFunction, answer_of
 from rulehide.experiments.runner import Campaign, Findings, Job, OnRow, require_runnable, run_key
 from rulehide.experiments.scoring import Judge, Row, Submission, kind_columns, without_origin
 from rulehide.experiments.study import FIXED, LEARNER, PROBLEM, Grid, GridMethod, Study, choices, read_study
+from rulehide.experiments.sweeps import sweeps_of
 from rulehide.experiments.workers import dask_workers, local_workers
-from rulehide.files.instance import Settings, load_settings
+from rulehide.files.instance import Settings, load_settings, locate
 from rulehide.files.rule_files import read_rule_texts
 from rulehide.files.solution import solution_json
 from rulehide.problem.problem import Problem
@@ -42,9 +43,11 @@ MAX_RUNS = 100_000
 MINING = ("min_support", "min_confidence", "max_length")
 FOR_RULES = ("min_confidence", "max_consequent", "hide_by", "hide_confidence_below")
 DATA_ARGUMENTS = {setting.key: setting.name for setting in SETTINGS if setting.section == "data"}
-STEP = Fraction(1, 100)
+MAX_SWEEPS = 48
+"""For each grid, since each is a figure and a table."""
 
-Range = tuple[Fraction, Fraction]
+Line = tuple[Size, str | None]
+"""A line of the summary, for one table at one setting: the size of its lists, and their range of support."""
 
 
 @errors_for_python()
@@ -86,7 +89,7 @@ def run_experiment(
         missing = [f"Incomplete: {campaign.pending} runs are not done."] if campaign.pending else []
         campaign.find_references(plan.jobs, workforce, study.top["fair_gaps"], study.top["certificates"])
     campaign.notes[:0] = plan.notes
-    layout = {"kind": "experiment", "grids": plan.grids, "notes": plan.notes + missing}
+    layout = {"kind": "experiment", "grids": plan.grids, "notes": plan.notes + missing, "overview": True}
     found = campaign.conclude(layout, study.top["plot_format"])
     campaign.require_consistent()
     return found
@@ -98,7 +101,8 @@ class Task(NamedTuple):
     judge: Judge
     method: GridMethod
     learner: Mapping[str, Any]
-    """The arguments of `reconstruct`, the seed among them."""
+    """The arguments of `reconstruct`."""
+    seed: int
 
     @property
     def time_limit(self) -> float | None:
@@ -107,12 +111,14 @@ class Task(NamedTuple):
 
     def attempt(self, deadline: Deadline) -> Submission:
         how, problem, start = self.method.how, self.judge.problem, time.perf_counter()
-        limit, seed = self.method.options["time_limit"], self.learner["seed"]
+        limit, seed = self.method.options["time_limit"], self.seed
         if isinstance(how, Command):
             with TemporaryDirectory(prefix="rulehide-") as scratch:
                 finished, submission = how.run(problem, Path(scratch), limit, seed, deadline.check)
             submission.run |= {"seconds": finished.seconds, "timed_out": finished.overran}
             return submission
+        if isinstance(how, NamedFunction) and self.method.gets_seed:
+            how = replace(how, parameters={**how.parameters, "seed": seed})
         if not isinstance(how, str):
             answer = answer_of(how, problem)
             late = (seconds := round(time.perf_counter() - start, 4)) > limit
@@ -125,6 +131,22 @@ class Task(NamedTuple):
         options |= self.method.parameters
         result = rulehide.solve(problem, solver=how, seed=seed, deadline=deadline, advice=False, **options)
         return Submission(solution_json(result), {"timed_out": result.stop_reason == "time_limit"})
+
+
+class Variant(NamedTuple):
+    """One combination of a grid's settings. `varied` has, as text, those that take several values."""
+
+    settings: Row
+    varied: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        name = ", ".join(f"{key} {text}" for key, text in self.varied.items())
+        return name.replace("prune true", "pruned").replace("prune false", "unpruned")
+
+    @property
+    def apart_from_support(self) -> str:
+        return repr({key: text for key, text in self.varied.items() if key != "min_support"})
 
 
 class Plan:
@@ -141,8 +163,7 @@ class Plan:
         cells = []
         for name in choices(grid.settings["tables"]):
             try:
-                variants = _variants(grid, self._study.tables[name])
-                own = [cell for variant in variants for cell in self._cells(grid, name, *variant)]
+                own = list(self._cells(grid, name))
                 quoted = grid.settings.get("published", {}).get(name, [""] * len(own))
                 quoted = [quoted] if isinstance(quoted, str) else quoted
                 if len(quoted) != len(own):
@@ -153,6 +174,11 @@ class Plan:
         if grid.learned and (unused := sorted((grid.settings.keys() & PROBLEM) - set(MINING))):
             self.notes.append(f"{grid.name}: a grid of reconstructions does not use {', '.join(unused)}.")
         layout = {key: grid.settings[key] for key in ("title", "draws", "baseline", "methods")}
+        sweeps = [] if grid.learned else sweeps_of(grid.name, cells)
+        if len(sweeps) > MAX_SWEEPS:
+            self.notes.append(f"{grid.name}: only the first {MAX_SWEEPS} of {len(sweeps)} sweeps are shown.")
+        layout |= {"repeats": {method.name: method.repeats for method in grid.methods}}
+        layout |= {"sweeps": sweeps[:MAX_SWEEPS]}
         return layout | {"name": grid.name, "learned": grid.learned, "cells": cells}
 
     def _read_source(self, name: str, patterns: str | None) -> Settings:
@@ -165,63 +191,94 @@ class Plan:
             raise InputError(f"There is no table at {source.table_path}. Name its folder with --data-dir.")
         return source
 
-    def _cells(self, grid: Grid, name: str, variant: str, settings: Row) -> Iterator[Row]:
-        """Adds the jobs of one table at one setting, and yields the summary's lines for them."""
-        table = self._source(name, settings.get("patterns")).table()
-        sizes, shares = sorted(choices(grid.settings["sensitive"])), self._shares(grid, table, settings)
-        where = f"{grid.name}, {name}{f' ({variant})' if variant else ''}"
-        cell = {"table": name, "variant": variant or None, "rows": table.rows, "rule_count": len(shares)}
-        cell |= {} if isinstance(table, Table) else kind_columns(_problem(table, settings))
-        if grid.settings["draws"] is None:
-            lists = list(enumerate(self._fixed_lists(grid, name, _problem(table, settings)), start=1))
-            for size in sorted({len(rules) for _, rules in lists}):
-                cell = cell | {"sensitive": size, "support": None}
-                self._add_runs(grid, dict(cell), settings, [one for one in lists if len(one[1]) == size])
-                yield cell
-            return
+    def _cells(self, grid: Grid, name: str) -> Iterator[Row]:
+        """Adds the jobs of one table, and yields the summary's lines for them."""
+        variants = list(_variants(grid, self._study.tables[name]))
+        tables = [self._source(name, variant.settings.get("patterns")).table() for variant in variants]
+        mined = [self._mined(grid, table, v.settings) for table, v in zip(tables, variants, strict=True)]
+        at_every_support: dict[str, set[str]] = {}
+        for variant, patterns in zip(variants, mined, strict=True):
+            at_every_support.setdefault(variant.apart_from_support, set(patterns)).intersection_update(
+                patterns
+            )
+        for variant, table, patterns in zip(variants, tables, mined, strict=True):
+            cell = {"table": name, "variant": variant.name or None, "rows": table.rows}
+            cell |= {"rule_count": len(patterns)}
+            cell |= {} if isinstance(table, Table) else kind_columns(_problem(table, variant.settings))
+            if grid.settings["draws"] is None:
+                lines = self._fixed_cells(grid, cell, variant.settings, table)
+            else:
+                drawable = at_every_support[variant.apart_from_support] if grid.keeps_one_draw else patterns
+                lines = self._drawn_cells(grid, cell, variant.settings, [patterns[text] for text in drawable])
+            for size, support in lines:
+                place = {"sensitive": size.share or str(size.patterns), "support": support, **variant.varied}
+                yield cell | {"sensitive": size.label, "support": support, "place": place}
+
+    def _fixed_cells(self, grid: Grid, cell: Row, settings: Row, table: Dataset) -> Iterator[Line]:
+        lists = list(enumerate(self._fixed_lists(grid, cell["table"], _problem(table, settings)), start=1))
+        for size in sorted({len(rules) for _, rules in lists}):
+            facts = cell | {"sensitive": size, "support": None}
+            self._add_runs(grid, facts, settings, [one for one in lists if len(one[1]) == size])
+            yield Size(size), None
+
+    def _drawn_cells(self, grid: Grid, cell: Row, settings: Row, mined: list[MinedRule]) -> Iterator[Line]:
+        name, lengths = cell["table"], grid.settings.get("lengths")
+        where = f"{grid.name}, {name}" + (f" ({cell['variant']})" if cell["variant"] else "")
+        asked = dict.fromkeys(Size.of(one, len(mined)) for one in choices(grid.settings["sensitive"]))
+        sizes = sorted(asked, key=lambda size: size.patterns)
+        shares = {
+            one.text: Fraction(one.support, cell["rows"])
+            for one in mined
+            if lengths is None or length_of(one.rule) in choices(lengths)
+        }
+        pool = f"{len(shares)} rules" + ("" if lengths is None else " of these lengths")
+        pool += " at the highest support" if len(mined) < cell["rule_count"] else ""
         # A reconstruction starts from the rules that are not sensitive, so it needs one.
-        if not (fitting := [size for size in sizes if size + grid.learned <= len(shares)]):
-            raise InputError(f"There are {len(shares)} rules, too few to draw {sizes[0]} sensitive ones.")
+        most = min(len(shares), len(mined) - grid.learned)
+        if not (fitting := [size for size in sizes if size.patterns <= most]):
+            raise InputError(f"There are {pool}, too few to draw {sizes[0].patterns} sensitive ones.")
+        largest = fitting[-1].patterns
         if fitting != sizes:
-            self.notes.append(f"{where}: {len(shares)} rules, so no draw takes more than {fitting[-1]}.")
+            self.notes.append(f"{where}: {pool}, so no draw takes more than {largest}.")
         for low, high in choices(grid.settings.get("support_ranges", {}).get(name, [[0, 1]])):
             wanted = Fraction(str(low)), Fraction(str(high))
-            inside, used = candidates(shares, wanted, fitting[-1])
-            support = None if (low, high) == (0, 1) else _range_text(wanted)
+            inside, used = candidates(shares, wanted, largest)
+            support = None if (low, high) == (0, 1) else range_text(wanted)
             if used != wanted:
                 self.notes.append(
-                    f"{where}: support {support} holds too few rules to draw {fitting[-1]}, "
-                    f"so it is widened to {_range_text(used)}, which holds {len(inside)}."
+                    f"{where}: support {support} holds too few rules to draw {largest}, "
+                    f"so it is widened to {range_text(used)}, which holds {len(inside)}."
                 )
             for size in fitting:
-                cell = cell | {"sensitive": size, "support": support}
                 self._check_size(grid, grid.settings["draws"])
                 stream = f"{self._study.top['seed']} {name} {support}"
-                drawn = list(enumerate(draw(inside, size, grid.settings["draws"], stream), start=1))
-                facts = cell | {"support_used": _range_text(used), "candidates": len(inside)}
+                drawn = list(enumerate(draw(inside, size.patterns, grid.settings["draws"], stream), start=1))
+                facts = cell | {"sensitive": size.patterns, "support": support}
+                facts |= {"support_used": range_text(used), "candidates": len(inside)}
+                facts |= {"sensitive_share": size.share} if size.share else {}
                 self._add_runs(grid, facts, settings, drawn)
-                yield cell
+                yield size, support
 
-    def _shares(self, grid: Grid, table: Dataset, settings: Row) -> dict[str, Fraction]:
-        """The patterns that can be drawn, and the share of the rows that supports each."""
-        stop, found = self._artefact.stop, list[Any]()
-        if grid.learned:
-            if not isinstance(table, Table):
-                raise InputError("A reconstruction needs a table with a class, and not transactions.")
-            learner = {key: settings[key] for key in (*MINING, "prune") if key in settings}
-            found += learn_rules(
-                table, settings["rules"], deadline=stop, seed=self._study.top["seed"], **learner
-            )
-        else:
-            found += rulehide.mine(_problem(table, settings), deadline=stop)
-        return {rule.text: Fraction(rule.support, table.rows) for rule in found}
+    def _mined(self, grid: Grid, table: Dataset, settings: Row) -> dict[str, MinedRule]:
+        """The patterns that are mined, or learned, by their text."""
+        stop, seed = self._artefact.stop, self._study.top["seed"]
+        if not grid.learned:
+            return {rule.text: rule for rule in rulehide.mine(_problem(table, settings), deadline=stop)}
+        if not isinstance(table, Table):
+            raise InputError("A reconstruction needs a table with a class, and not transactions.")
+        learner = {key: settings[key] for key in (*MINING, "prune") if key in settings}
+        learned = learn_rules(table, settings["rules"], deadline=stop, seed=seed, **learner)
+        return {rule.text: rule for rule in learned}
 
     def _fixed_lists(self, grid: Grid, name: str, problem: Problem) -> list[tuple[str, ...]]:
         """The table's lists of sensitive rules, each as rulehide writes them."""
         written, files = (grid.settings.get(key, {}).get(name, []) for key in FIXED)
         lists = choices(written, TEXTS) if written else []
         for file in choices(files) if files else ():
-            lists.append(read_rule_texts(self._study.path.parent / file, self.notes.append, problem.patterns))
+            path = (
+                locate(Path(file), self._study.path.parent, self._data_dir) or self._study.path.parent / file
+            )
+            lists.append(read_rule_texts(path, self.notes.append, problem.patterns))
         if not lists or not all(lists):
             raise InputError(
                 f"Give its sensitive rules in hide.{name} or hide_files.{name}, in no empty list."
@@ -230,7 +287,7 @@ class Plan:
         return [tuple(rule.text for rule in problem.replace(sensitive=one).named) for one in lists]
 
     def _check_size(self, grid: Grid, lists: int) -> None:
-        if len(self.jobs) + lists * len(grid.methods) > MAX_RUNS:
+        if len(self.jobs) + lists * sum(method.repeats for method in grid.methods) > MAX_RUNS:
             raise InputError(f"An experiment may have at most {MAX_RUNS:,} runs. Split it.")
 
     def _add_runs(
@@ -242,22 +299,23 @@ class Plan:
         problem = {key: value for key, value in settings.items() if key in PROBLEM}
         learner = {"rules": "general", "seed": seed} | {k: v for k, v in settings.items() if k in LEARNER}
         facts |= {key: _setting_text(value) for key, value in settings.items()}
-        facts |= {"grid": grid.name, "seed": seed, "learner": learner if grid.learned else None}
+        facts |= {"grid": grid.name, "learner": learner if grid.learned else None}
         facts["table_sha256"] = _problem(
             table, {} if isinstance(table, Table) else {"patterns": "itemsets"}
         ).sha256
         codes = {m.name: self._artefact.add_source(m.source) if m.source else m.how for m in grid.methods}
-        for (number, sensitive), method in product(lists, grid.methods):
+        runs = [(method, seed + repeat) for method in grid.methods for repeat in range(method.repeats)]
+        for (number, sensitive), (method, own_seed) in product(lists, runs):
             scope = {} if grid.learned else {"scope": method.options["scope"]}
             judge = Judge(table, problem | scope | {"sensitive": sensitive}, facts["learner"])
             labels: Row = facts | scope | {"draw": number, "hidden_rules": "; ".join(sensitive)}
-            labels |= {"method": method.name, "time_limit": method.options["time_limit"]}
+            labels |= {"method": method.name, "time_limit": method.options["time_limit"], "seed": own_seed}
             labels["instance_sha256"] = replace(judge).problem.sha256  # a copy, so that the task stays small
             labels |= {"parameters": json.dumps(method.parameters)} if method.parameters else {}
             labels |= {"source_file": codes[method.name]} if method.source else {}
             labels["key"] = run_key(labels, method.options, codes[method.name])
             labels["instance_file"] = self._artefact.add_instance(source, judge.settings)
-            self.jobs.append(Job(labels, Task(judge, method._replace(source=None), learner)))
+            self.jobs.append(Job(labels, Task(judge, method._replace(source=None), learner, own_seed)))
 
 
 def _problem(table: Dataset, settings: Row) -> Problem:
@@ -265,25 +323,8 @@ def _problem(table: Dataset, settings: Row) -> Problem:
     return Judge(table, {key: value for key, value in settings.items() if key in PROBLEM}).problem
 
 
-def candidates(shares: Mapping[str, Fraction], wanted: Range, needed: int) -> tuple[list[str], Range]:
-    """The rules in the range, which grows by 0.01 on each side until it holds enough."""
-    low, high = wanted
-    while len(inside := sorted(rule for rule, share in shares.items() if low <= share <= high)) < needed:
-        low, high = max(low - STEP, Fraction(0)), min(high + STEP, Fraction(1))
-    return inside, (low, high)
-
-
-def draw(rules: Sequence[str], size: int, times: int, seed: str) -> list[tuple[str, ...]]:
-    """No set is drawn again until every set has been. Asking for more draws keeps the earlier ones."""
-    generator, possible = random.Random(seed), math.comb(len(rules), size)
-    drawn: dict[tuple[int, tuple[str, ...]], None] = {}
-    while len(drawn) < times:
-        drawn[len(drawn) // possible, tuple(sorted(generator.sample(rules, size)))] = None
-    return [chosen for _, chosen in drawn]
-
-
-def _variants(grid: Grid, table: Mapping[str, Any]) -> Iterator[tuple[str, Row]]:
-    """Each combination of the settings, named by those that vary. The grid's override the table's."""
+def _variants(grid: Grid, table: Mapping[str, Any]) -> Iterator[Variant]:
+    """Each combination of the settings. The grid's override the table's."""
     defaults = {"rules": "ripper", "prune": True, "keep_class_order": False} if grid.learned else {}
     given, kinds = {**defaults, **table, **grid.settings}, LEARNER | PROBLEM
     keys = (*LEARNER, *MINING) if grid.learned else kinds
@@ -304,13 +345,8 @@ def _variants(grid: Grid, table: Mapping[str, Any]) -> Iterator[tuple[str, Row]]
         settings = {key: value for key, value in settings.items() if key not in unused}
         if repr(settings) not in seen:  # as text, because the count 1 equals the share 1.0
             seen.add(repr(settings))
-            name = ", ".join(f"{k} {_setting_text(v)}" for k, v in settings.items() if len(axes[k]) > 1)
-            yield name.replace("prune true", "pruned").replace("prune false", "unpruned"), settings
+            yield Variant(settings, {k: _setting_text(v) for k, v in settings.items() if len(axes[k]) > 1})
 
 
 def _setting_text(value: object) -> str:
     return json.dumps(value, default=str) if isinstance(value, list | dict) else str(value).lower()
-
-
-def _range_text(shares: Range) -> str:
-    return "-".join(f"{float(end):.2f}" if end % STEP == 0 else str(float(end)) for end in shares)

@@ -5,6 +5,7 @@ The process that times a function imports this module, so it imports nothing slo
 
 from __future__ import annotations
 
+import inspect
 import operator
 import pickle
 import sys
@@ -57,6 +58,13 @@ class NamedFunction:
             module.__file__ = self.where
             exec(compile(self.source, self.where, "exec"), vars(module))
             return getattr(module, self.name)
+
+    @property
+    def takes_seed(self) -> bool:
+        try:
+            return "seed" in inspect.signature(self.load()).parameters
+        except ValueError:  # Some compiled functions have no signature.
+            return False
 
     def __call__(self, problem: Problem) -> Any:
         function = self.load()

@@ -28,7 +28,7 @@ from rulehide.experiments.sources import (
 )
 
 Methods = str | Iterable[str | Heuristic] | Mapping[str, str | Heuristic]
-Own = tuple[Heuristic | Command, Source]
+Own = tuple[NamedFunction | Command, Source]
 
 FUNCTION_NAME = re.compile(r"(.+\.py|[\w.]+):\w+")
 OWN_FORMS = "Your own is written file.py:function, module:function, or 'COMMAND {problem} {out}'."
@@ -137,7 +137,9 @@ def _function(text: str, folder: Path, parameters: Mapping[str, Any]) -> NamedFu
         if not callable(function := found.load()):
             raise TypeError(f"{name} is not a function")
         if parameters:
-            inspect.signature(function).bind(None, **parameters)
+            signature = inspect.signature(function)
+            seed = {"seed": 0} if "seed" in signature.parameters else {}
+            signature.bind(None, **{**seed, **parameters})
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load {text}: {describe(error)}") from error
     return found

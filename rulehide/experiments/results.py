@@ -25,10 +25,11 @@ _BENCH = """instance method status proved timed_out cost bound lost ghost remove
 _EXPERIMENT = """grid table variant support sensitive draw method scope status timed_out lost ghost disclosed
     accuracy cost bound removed removed_bound kept seconds gap_any_min gap_any_max gap_supporting_min
     gap_supporting_max why contradiction hidden_rules support_used candidates rule_count rows seed
-    time_limit parameters table_sha256"""
+    time_limit parameters table_sha256 sensitive_share"""
 _BOTH = """hiding_failure misses_cost artificial_patterns dissimilarity drift fair_gap_min fair_gap_max
     fair_cost fair_bound fair_certified_bound certified_bound instance_sha256 instance_file fair_file
-    proof_cost proof_file source_file items key"""
+    proof_cost proof_file source_file items relaxation relaxed_cost relaxed_gap_min relaxed_gap_max
+    relaxed_best relaxed_bound relaxed_certified_bound relaxed_file key"""
 COLUMNS = {
     "bench": [*_BENCH.split(), *_BOTH.split()],
     "experiment": [*_EXPERIMENT.split(), *PROBLEM, *LEARNER, *_BOTH.split()],
@@ -36,7 +37,7 @@ COLUMNS = {
 _FLAGS = ("proved", "timed_out", "tie_break")
 _TEXTS = """instance method status why contradiction definition stored_status stored_key stored_file grid
     table variant support scope hidden_rules support_used table_sha256 instance_sha256 instance_file fair_file
-    proof_file source_file parameters key"""
+    proof_file source_file parameters sensitive_share relaxation relaxed_file key"""
 _TEXT_COLUMNS = {*_TEXTS.split(), *PROBLEM, *LEARNER}
 
 
@@ -138,6 +139,7 @@ def _compare_with_stored(runs: list[Row]) -> None:
         run["extra_rows"] = run["removed"] - best.removed if run["status"] in REMOVALS else None
         run["best_cost"], run["best_bound"] = best.cost, best.bound
         _fair_gap(run, runs + stored, best)
+        _relaxed_gap(run, best)
 
 
 def _compare_in_both_scopes(runs: list[Row]) -> None:
@@ -151,8 +153,9 @@ def _compare_in_both_scopes(runs: list[Row]) -> None:
         run["contradiction"] = (refuted := best.refutes(run)) and f"{run['method']} {refuted}"
         run["gap_any_min"], run["gap_any_max"] = in_any.gap(run)
         size = run["items"] or run["rows"]
-        run["kept"] = round(1 - run["removed"] / size, 6) if run["status"] in REMOVALS else None
+        run["kept"] = round(1 - run["removed"] / size, 6) if run["removed"] is not None else None
         _fair_gap(run, peers, best)
+        _relaxed_gap(run, best)
     for run in narrow:
         run["gap_supporting_min"], run["gap_supporting_max"] = in_supporting.gap(run)
 
@@ -169,6 +172,20 @@ def _fair_gap(run: Row, peers: list[Row], best: Best) -> None:
     if bound > cost and best.bound <= (best.cost or 0) and not run["contradiction"]:
         unit = run["remove"] or "rows"
         run["contradiction"] = f"a bound of {bound} is claimed, but cost {cost} is verified in as few {unit}"
+
+
+def _relaxed_gap(run: Row, best: Best) -> None:
+    """The gap to the optimum of the easier problem that the run solves. `best` solves that problem too."""
+    run["relaxed_gap_min"] = run["relaxed_gap_max"] = None
+    if (own := run["relaxed_cost"]) is None:
+        return
+    cost = min(cost for cost in (own, best.cost, run["relaxed_best"]) if cost is not None)
+    if (bound := run["relaxed_bound"] or 0) > cost:
+        run["contradiction"] = (
+            f"a bound of {bound} is claimed with {run['relaxation']}, but {cost} is verified"
+        )
+    else:
+        run["relaxed_gap_min"], run["relaxed_gap_max"] = _difference(own, cost), _difference(own, bound)
 
 
 def _difference(high: float, low: float) -> float:

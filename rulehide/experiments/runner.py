@@ -21,7 +21,7 @@ from rulehide.base.atomic import check_writable, write_bytes
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, InternalError, Stopped
 from rulehide.base.extras import import_extra
-from rulehide.experiments.artefact import Artefact, digest
+from rulehide.experiments.artefact import Artefact, Run, digest
 from rulehide.experiments.plots import draw_plots
 from rulehide.experiments.results import COLUMNS, compare, read_results
 from rulehide.experiments.scoring import Judge, Row, Submission
@@ -73,7 +73,7 @@ def run_key(*settings: object) -> str:
 
 
 class ReferenceSearch(NamedTuple):
-    """A search by `auto` that is no run of any method: for a fair gap, or for a certificate."""
+    """A search by `auto` that is no run of any method: for a gap, or for a certificate."""
 
     judge: Judge
     time_limit: float
@@ -129,7 +129,7 @@ class Campaign:
             self.save()
 
     def find_references(self, jobs: Sequence[Job], workforce: Workforce, fair: bool, certify: bool) -> None:
-        """Searches, once the runs are over, for the fair gaps that they left open and for certificates."""
+        """Searches, once the runs are over, for the gaps that they left open and for certificates."""
         rows = [] if self.pending else [self.rows[job.labels["key"]] for job in jobs]
         users: dict[tuple[str, str], list[Row]] = {}
         for row in sorted(rows, key=lambda row: row["instance_file"]):
@@ -180,14 +180,15 @@ class Campaign:
         return status != "failed" and self.artefact.holds(f"answers/{key}")
 
     def _search(self, kind: str, name: str, row: Row, certify: bool) -> Job:
-        judge = self.artefact.judge(row["instance_file"]).within(row["removed"] if kind == "fair" else None)
+        judge = self.artefact.reference_judge(kind, Run.of(row))
         said = self.artefact.read(f"answers/{row['key']}")[0].solution
+        said = said.get("rejected", said)
         initial = said.get("removed_items") or said["removed_rows"]
         labels = {"kind": kind, "name": name, "instance_file": row["instance_file"]}
         return Job(labels, ReferenceSearch(replace(judge, stop=None), row["time_limit"], initial, certify))
 
     def _refer(self, kind: str, name: str, rows: list[Row]) -> None:
-        columns = self.artefact.reference_columns(kind, name, rows[0]["instance_file"], rows[0]["removed"])
+        columns = self.artefact.reference_columns(kind, name, Run.of(rows[0]))
         for row in rows:
             row.update(columns)
         self.pending, self._unsaved = self.pending - 1, True
@@ -222,6 +223,9 @@ def _missing_references(row: Row, fair: bool, certify: bool) -> Iterator[tuple[s
     name = f"{stem}-{row['removed']}-rows{'-certified' * certify}"
     if fair and (certify and row["fair_file"] != name if row["fair_file"] else is_open):
         yield "fair", name
+    name = f"{stem}-relaxed-{digest(row['relaxation'])}{'-certified' * certify}"
+    if fair and row["relaxed_cost"] and (row["relaxed_file"] != name if certify else not row["relaxed_file"]):
+        yield "relaxed", name
     if certify and not row["proof_file"] and (row["bound"] or row["status"] in ("optimal", "infeasible")):
         yield "proof", f"{stem}-proof"
 

@@ -89,12 +89,20 @@ class Judge:
     settings: Mapping[str, Any]
     learner: Mapping[str, Any] | None = None
     stop: Deadline | None = None
+    relaxation: str | None = None
+    """What the instance allows here beyond its settings, such as "may_empty disclosed 1 3"."""
 
     @cached_property
     def problem(self) -> Problem:
         defaults: Row = {"min_support": 1, "min_confidence": 1 if isinstance(self.table, Table) else None}
         # Methods are compared on the problem as it is stated, with no default budget.
-        return Problem(self.table, **{"max_removed": NO_BUDGET, **defaults, **self.settings})
+        settings = {"max_removed": NO_BUDGET, **defaults, **self.settings}
+        if self.relaxation is None:
+            return Problem(self.table, **settings)
+        words = self.relaxation.split()
+        settings |= {"may_empty": True, "support_of": "original"} if "may_empty" in words else {}
+        problem = Problem(self.table, **settings)
+        return problem.requiring(rule for at, rule in enumerate(problem.must_hide, 1) if str(at) not in words)
 
     @cached_property
     def verifier(self) -> Verifier:
@@ -125,6 +133,8 @@ class Judge:
             return _invalid("It solves another problem: the hash differs.")
         status, bound = said["status"], said.get("cost_bound")
         claims = {"status": status, "bound": bound, "removed_bound": said.get("removed_bound")}
+        if status == "unknown" and said.get("rejected"):
+            return self._removal(self.evaluate(said["rejected"]))
         if status not in REMOVALS:
             return claims
         evaluation = self.evaluate(said)
@@ -132,7 +142,7 @@ class Judge:
             return _invalid(f"It claims cost {said['cost']}, but costs {evaluation.cost}.")
         if evaluation.valid and status == "optimal" and bound != evaluation.cost:
             return _invalid("It claims to be optimal, but its bound is not its cost.")
-        return _removal(evaluation) | (claims if evaluation.valid else {})
+        return self._removal(evaluation) | (claims if evaluation.valid else {})
 
     def _score_table(self, released: bytes, status: str) -> Row:
         status = "reconstructed" if status == "reconstructed" else "edited"
@@ -141,16 +151,31 @@ class Judge:
             return {"status": status, **_side_effects(compared), **_measures(compared, compared.accuracy)}
         evaluation = self._evaluate_released(released)
         if evaluation.is_subset and status == "edited":
-            return _removal(evaluation)
+            return self._removal(evaluation)
         # The scope, the budget and the kept rows restrict removal, so they do not bind an edited table.
         stay = "stay general" if self.problem.patterns == "general-rules" else "still be mined"
         mined = {change.rule for change in (*evaluation.preserved, *evaluation.ghost)}
-        faults = [f"{change} is not hidden." for change in evaluation.disclosed]
+        faults = [f"{change} is not hidden." for change in evaluation.disclosed if self.problem.must_hide]
         faults += [f"{rule} must {stay}." for rule in self.problem.keep_rules if rule not in mined]
         faults += [] if evaluation.within_limits else ["It breaks max_drift or a limit."]
         figures = {"status": status, "cost": evaluation.cost, **_side_effects(evaluation)}
         measures = _measures(evaluation, _accuracy(evaluation))
         return measures | (_invalid(" ".join(faults)) if faults else figures)
+
+    def _removal(self, evaluation: Evaluation) -> Row:
+        """An invalid answer keeps its measures, since they say how badly it failed, but gets no cost.
+
+        One that only leaves a secret, or empties a basket, is also scored on the problem that allows that.
+        """
+        measures = _measures(evaluation, _accuracy(evaluation))
+        counts = {"removed": len(evaluation.removal), **_side_effects(evaluation)}
+        if evaluation.valid:
+            return {"status": "feasible", "cost": evaluation.cost, **counts, **measures}
+        scored = measures | _invalid(" ".join(evaluation.faults))
+        relaxation = "" if self.relaxation else _relaxation(evaluation)
+        if relaxation and replace(self, relaxation=relaxation).verifier.evaluate(evaluation.removal).valid:
+            scored |= {"relaxation": relaxation, "relaxed_cost": evaluation.cost, **counts}
+        return scored
 
     def _evaluate_released(self, released: bytes) -> Evaluation:
         if self.table.is_table:
@@ -182,13 +207,15 @@ def without_origin(table: Dataset) -> Dataset:
     return replace(table, sheet=table.sheet.detached())
 
 
-def _removal(evaluation: Evaluation) -> Row:
-    """An invalid answer keeps its measures, since they say how badly it failed, but gets no cost."""
-    measures = _measures(evaluation, _accuracy(evaluation))
-    if not evaluation.valid:
-        return measures | _invalid(" ".join(evaluation.faults))
-    figures = {"cost": evaluation.cost, "removed": len(evaluation.removal), **_side_effects(evaluation)}
-    return {"status": "feasible", **figures, **measures}
+def _relaxation(evaluation: Evaluation) -> str:
+    """For `Judge.relaxation`. The secrets that are left go by their places, from 1."""
+    problem, table = evaluation.problem, evaluation.problem.table
+    rows, lost = np.unique(evaluation.removed_pairs[:, 0], return_counts=True)
+    empties = (table.holdings.sizes[table.distinct_of_row[table.positions(rows)]] == lost).any()
+    left = {change.rule for change in evaluation.disclosed}
+    places = [str(at) for at, rule in enumerate(problem.must_hide, 1) if rule in left]
+    words = ["may_empty"] if empties and not problem.may_empty else []
+    return " ".join([*words, "disclosed", *places] if places else words)
 
 
 def _side_effects(scored: Evaluation | Comparison) -> Row:

@@ -1,26 +1,31 @@
-"""Summary tables, in Markdown and LaTeX. Names from users' files stay text in both.
+"""The summary tables of a benchmark or an experiment.
 
 A layout is plain data, kept in the artefact, that says which tables to make of the rows.
 """
 
-import re
+import math
 from collections.abc import Callable, Iterator, Mapping
+from itertools import product
 from operator import eq, gt, lt
 from statistics import geometric_mean
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from rulehide.base.settings import SCOPES
+from rulehide.experiments.draws import Size
 from rulehide.experiments.results import COLUMNS, grouped
 from rulehide.experiments.scoring import REMOVALS, Row
-from rulehide.reports.text import counted, visible
+from rulehide.experiments.sweeps import SWEPT_MEASURES, best_answers, expected_runs, points_of
+from rulehide.reports.text import counted
+from rulehide.reports.typeset import SummaryTable, markdown_text
 
 Layout = Mapping[str, Any]
 Runs = pd.DataFrame
 Figure = Callable[[Runs], object]
 
 NOTHING = "-"
-MISHAPS = ("refused", "invalid", "failed")
+MISHAPS = ("relaxed", "refused", "invalid", "failed")
 AXES = {"table": "Table", "variant": "Setting", "support": "Support", "sensitive": "Sensitive"}
 MEASURES = {
     "Disclosed": ("disclosed", ".2f"),
@@ -34,12 +39,26 @@ MEASURES = {
 MARKS = {
     "(": "In brackets: the draws with an answer, where some have none.",
     "*": "A star: the time limit came before some draw's cost was proved least.",
+    "†": "A dagger: some answer is no sanitization, as when it leaves a secret or empties a basket.",
     "refused": "Refused: the method declined the problem, as when its search is too large.",
 }
 SPREAD_NOTE = "Means over the runs with an answer; ± is the standard deviation."
 GAP_NOTE = (
     "Gap: the cost above the optimum. Fair gap: above the best release in the same scope that removes no "
     "more {unit}. Both apply only to removal, and are intervals where that best is unproved."
+)
+RELAXED_NOTE = (
+    "Relaxed: answers that leave a secret or empty a basket. Their gap is to the optimum of the problem that "
+    "allows what they did. To leave a secret counts as a loss."
+)
+SWEEP_NOTE = (
+    "Means over {over}; ± is the standard deviation. Optimum: the answer of least cost. Its cost is a floor, "
+    "and is a range where it is not proved."
+)
+OVERVIEW_NOTE = (
+    "Optimal: the runs that are proved to have the least cost. Cost and gap: means over the runs with an "
+    "answer. A run's gap is to the optimum of the problem that it solves, and is a range where that is "
+    "unproved."
 )
 BENCH_NOTE = (
     "Extra {unit}: removed beyond the best known answer's. Seconds: geometric mean, a time-out counting as "
@@ -49,50 +68,6 @@ MEASURES_NOTE = (
     "Means and standard deviations over the scored runs, invalid answers included. Accuracy: on the "
     "original table, of the rules learned from the release."
 )
-LATEX_TABLE = r"""\begin{table}[htbp]\centering\footnotesize\setlength{\tabcolsep}{3pt}
-\caption{%s}\smallskip
-\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%s}
-\par\smallskip\raggedright\scriptsize %s
-\end{table}
-"""
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-}
-
-
-class SummaryTable(NamedTuple):
-    """The first `labels` columns name a line, and the others hold figures."""
-
-    title: str
-    header: list[str]
-    lines: list[list[Any]]
-    labels: int = 1
-    note: str = ""
-
-    def markdown(self) -> str:
-        align = ["left"] * self.labels + ["right"] * (len(self.header) - self.labels)
-        options: Row = {"disable_numparse": True, "colalign": align if self.lines else None}
-        body = self._frame(markdown_text).to_markdown(index=False, **options)
-        return f"### {markdown_text(self.title)}\n\n{body}\n\n{markdown_text(self.note)}\n"
-
-    def latex(self) -> str:
-        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        body = self._frame(latex_text).to_latex(index=False, column_format=columns).strip()
-        return LATEX_TABLE % (latex_text(self.title), body, latex_text(self.note))
-
-    def _frame(self, escape: Callable[[str], str]) -> pd.DataFrame:
-        cells = [[escape(str(cell)) for cell in line] for line in self.lines]
-        return pd.DataFrame(cells, columns=list(map(escape, self.header)))
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", visible(text))
-
-
-def latex_text(text: str) -> str:
-    return "".join(LATEX.get(character, character) for character in visible(text))
 
 
 def summary_texts(rows: list[Row], layout: Layout) -> dict[str, str]:
@@ -111,10 +86,28 @@ def frame_of(rows: list[Row], layout: Layout) -> pd.DataFrame:
     """The rows that the layout covers. Methods are ranked by `score`: the cost, or else lost plus ghost."""
     if layout["kind"] == "bench":
         rows = grouped(rows, "time_limit", "tie_break").get((layout["time_limit"], layout["tie_break"]), [])
-    frame = pd.DataFrame([row | {axis: row.get(axis) or "" for axis in AXES} for row in rows])
+    frame = pd.DataFrame([row | _axes_of(row) for row in rows])
     frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS[layout["kind"]], *AXES])))
-    score = frame.cost.astype(float).fillna(frame.lost.astype(float) + frame.ghost.astype(float))
-    return frame.assign(score=score, timed_out=frame.timed_out.eq(True))
+    is_relaxed = frame.relaxed_cost.notna()
+    cost = frame.cost.astype(float).fillna(frame.relaxed_cost.astype(float))
+    # A relaxed answer's gap is shown with the others of its scope.
+    gaps = {"gap": is_relaxed}
+    if "scope" in frame:
+        gaps = {f"gap_{scope}": is_relaxed & frame.scope.eq(scope) for scope in SCOPES}
+    for gap, end in product(gaps, ("min", "max")):
+        relaxed = frame[f"relaxed_gap_{end}"].astype(float)
+        frame[f"{gap}_{end}"] = frame[f"{gap}_{end}"].astype(float).mask(gaps[gap], relaxed)
+    return frame.assign(
+        cost=cost,
+        score=cost.fillna(frame.lost.astype(float) + frame.ghost.astype(float)),
+        status=frame.status.mask(is_relaxed, "relaxed"),
+        timed_out=frame.timed_out.eq(True),
+    )
+
+
+def _axes_of(row: Row) -> Row:
+    axes = {axis: row.get(axis) or "" for axis in AXES}
+    return axes | {"sensitive": Size(row.get("sensitive") or 0, row.get("sensitive_share")).label or ""}
 
 
 def unit_of(runs: Runs) -> str:
@@ -155,9 +148,68 @@ def _grid_tables(frame: Runs, layout: Layout) -> Iterator[SummaryTable]:
     if any("patterns" in cell for cell in cells):
         counts, note = "Patterns", "Patterns: the itemsets or rules that are mined, or learned."
     yield SummaryTable("Tables", ["Table", "Rows", counts], lines, note=note)
+    if layout.get("overview") and frame.cost.count():
+        yield _overview(frame[frame.grid.isin(frame.grid[frame.cost.notna()])])
     for grid in layout["grids"]:
         if len(runs := frame[frame.grid == grid["name"]]):
             yield from _one_grid(runs, grid)
+            yield from (_sweep(runs, grid, sweep) for sweep in grid.get("sweeps", ()))
+
+
+def _overview(frame: Runs) -> SummaryTable:
+    """Each method's distance from the optimum, over all tables and settings of a grid."""
+    is_narrow = frame.scope == "supporting"
+    for end in ("min", "max"):
+        own = frame[f"gap_any_{end}"].mask(is_narrow, frame[f"gap_supporting_{end}"])
+        frame = frame.assign(**{f"gap_{end}": own})
+    figures: dict[str, Figure] = {
+        "Runs": len,
+        "Hide all": lambda runs: runs.disclosed.eq(0).sum(),
+        "Optimal": lambda runs: (runs.gap_max.eq(0) & ~_leaves_a_secret(runs)).sum(),
+        "Cost": _mean("cost", ".1f"),
+        "Gap": _interval("gap", ".1f"),
+    }
+    groups = frame.groupby(["grid", "method"], sort=False)
+    lines = [[*labels, *(figure(runs) for figure in figures.values())] for labels, runs in groups]
+    return SummaryTable("Distance from the optimum", ["Grid", "Method", *figures], lines, 2, OVERVIEW_NOTE)
+
+
+def _sweep(frame: Runs, grid: Layout, sweep: Layout) -> SummaryTable:
+    """The figures behind a sweep's plot: a line for each measure and point, and a column for each method."""
+    points, lines = points_of(frame, grid, sweep), []
+    for column, title in SWEPT_MEASURES.items():
+        scale = 1 if column in ("cost", "seconds") else 100
+        scored = [runs.assign(value=runs[column].astype(float) * scale) for runs in points]
+        scored = [runs.assign(value=runs.value.where(runs.hiding_failure.notna())) for runs in scored]
+        form = _digits([runs.groupby("method").value.mean() for runs in scored], whole=column == "cost")
+        for at, (label, runs) in enumerate(zip(sweep["labels"], scored, strict=True)):
+            cells = []
+            for method in grid["methods"]:
+                own, mean = runs[runs.method == method], _mean("value", form, spread=True)
+                cells.append(_cell(own, expected_runs(grid, method, own), mean, "value"))
+            floor = NOTHING if column == "seconds" else _floor(best_answers(runs), column, form)
+            lines.append(["" if at else title + " (%)" * (scale > 1), label, floor, *cells])
+    texts = [cell for line in lines for cell in line[3:]]
+    note = " ".join([SWEEP_NOTE.format(over=_over(grid)), *_meanings(texts)])
+    header = ["Measure", sweep["axis"], "Optimum", *grid["methods"]]
+    return SummaryTable(f"{grid['title']}: {sweep['title']}", header, lines, 2, note)
+
+
+def _floor(best: Runs, column: str, form: str) -> str:
+    if best.empty:
+        return NOTHING
+    mean = f"{best.value.mean():{form}}"
+    if best.least.eq(best.cost).all():
+        return mean
+    return f"{best.least.mean():{form}} to {mean}" if column == "cost" else f"{mean}*"
+
+
+def _digits(means: list[pd.Series], whole: bool) -> str:
+    """A format that shows two digits of the smallest mean, within three decimals."""
+    values = [value for some in means for value in some.dropna() if value > 0]
+    if not values or (whole and all(value.is_integer() for value in values)):
+        return ".0f"
+    return f".{min(3, max(1, 1 - math.floor(math.log10(min(values)))))}f"
 
 
 def _one_grid(frame: Runs, grid: Layout) -> Iterator[SummaryTable]:
@@ -190,39 +242,56 @@ def _one_grid(frame: Runs, grid: Layout) -> Iterator[SummaryTable]:
 def _by_cell(what: str, frame: Runs, grid: Layout, figure: Figure, published: bool = False) -> SummaryTable:
     axes, methods, quoted = varying(grid), grid["methods"], ["published"] * published
     texts = {
-        key: _cell(runs, grid["draws"] or len(runs), figure) for key, runs in frame.groupby([*axes, "method"])
+        key: _cell(runs, expected_runs(grid, str(key[-1]), runs), figure)
+        for key, runs in frame.groupby([*axes, "method"])
     }
     lines = []
     for cell in grid["cells"]:
         labels = [cell[axis] or "" for axis in axes]
         figures = [texts.get((*labels, method), NOTHING) for method in methods]
         lines.append([*labels, *figures, *(cell[name] or NOTHING for name in quoted)])
-    meanings = [meaning for mark, meaning in MARKS.items() if any(mark in text for text in texts.values())]
-    over = counted(grid["draws"], "draw") if grid["draws"] else "the fixed lists of each size"
-    note = " ".join([f"Means over {over}.", *meanings])
+    note = " ".join([f"Means over {_over(grid)}.", *_meanings(list(texts.values()))])
     header = [*(AXES[axis] for axis in axes), *methods, *map(str.capitalize, quoted)]
     return SummaryTable(f"{grid['title']}: {what}", header, lines, len(axes), note)
 
 
-def _cell(runs: Runs, draws: int, figure: Figure) -> str:
-    answers = runs[runs.score.notna()]
+def _over(grid: Layout) -> str:
+    lists = counted(grid["draws"], "draw") if grid["draws"] else "the fixed lists of each size"
+    is_repeated = any(repeats > 1 for repeats in grid.get("repeats", {}).values())
+    return lists + " and the repeats of randomised methods" * is_repeated
+
+
+def _leaves_a_secret(runs: Runs) -> pd.Series:
+    """The runs that leave one where all must be hidden."""
+    return runs.status.eq("relaxed") & runs.disclosed.ne(0)
+
+
+def _meanings(cells: list[str]) -> list[str]:
+    return [meaning for mark, meaning in MARKS.items() if any(mark in cell for cell in cells)]
+
+
+def _cell(runs: Runs, expected: int, figure: Figure, needed: str = "score") -> str:
+    answers = runs[runs[needed].notna()]
     if answers.empty:
-        return ", ".join(sorted(set(runs.status.mask(runs.timed_out, "time-out"))))
+        return ", ".join(sorted(set(runs.status.mask(runs.timed_out, "time-out")))) or NOTHING
     star = "*" if (answers.timed_out & answers.status.eq("feasible")).any() else ""
-    return f"{figure(answers)}{star}" + (f" ({len(answers)})" if len(answers) < draws else "")
+    dagger = "†" if answers.status.isin(("relaxed", "invalid")).any() else ""
+    return f"{figure(answers)}{star}{dagger}" + (f" ({len(answers)})" if len(answers) < expected else "")
 
 
 def _by_method(frame: Runs, grid: Layout, axes: list[str], figures: Row, note: str) -> Iterator[SummaryTable]:
     baseline, draw = grid["baseline"], ["instance"] if "instance" in frame else [*AXES, "draw"]
-    theirs = frame.loc[frame.method == baseline, [*draw, "score"]]
+    frame = frame.assign(standing=frame.score.mask(_leaves_a_secret(frame)).fillna(math.inf))
+    theirs = frame[frame.method == baseline].groupby(draw, as_index=False).standing.mean()
 
     def contest(runs: Runs) -> str:
-        pairs = runs[[*draw, "score"]].merge(theirs, on=draw).fillna(float("inf"))
-        counts = (compare(pairs.score_x, pairs.score_y).sum() for compare in (lt, eq, gt))
+        pairs = runs[[*draw, "standing"]].merge(theirs, on=draw)
+        counts = (compare(pairs.standing_x, pairs.standing_y).sum() for compare in (lt, eq, gt))
         return NOTHING if runs.method.iloc[0] == baseline else " / ".join(map(str, counts))
 
     figures |= {status.capitalize(): _tally(status) for status in MISHAPS if frame.status.eq(status).any()}
     note += f" W / T / L: wins, ties and losses in side effects against {baseline}; no answer is the worst."
+    note += f" {RELAXED_NOTE}" if "Relaxed" in figures else ""
     measures: dict[str, Figure] = {"Scored": lambda runs: runs.hiding_failure.count()}
     measures |= {name: _mean(column, form, spread=True) for name, (column, form) in MEASURES.items()}
     for heading, columns, footnote in (
@@ -244,12 +313,13 @@ def _mean(column: str, form: str = ".2f", spread: bool = False) -> Figure:
     return figure
 
 
-def _interval(gap: str) -> Figure:
+def _interval(gap: str, form: str = ".2f") -> Figure:
     """A method that edits some tables and only removes rows from others gets no mean gap."""
 
     def figure(runs: Runs) -> str:
-        ends = dict.fromkeys(str(_mean(f"{gap}_{end}")(runs)) for end in ("min", "max"))
-        return " to ".join(ends) if runs.status[runs.score.notna()].isin(REMOVALS).all() else NOTHING
+        ends = dict.fromkeys(str(_mean(f"{gap}_{end}", form)(runs)) for end in ("min", "max"))
+        has_gap = runs.status.isin(REMOVALS) | runs[f"{gap}_min"].notna()
+        return " to ".join(ends) if has_gap[runs.score.notna()].all() else NOTHING
 
     return figure
 

@@ -115,12 +115,12 @@ def load_settings(path: PathLike, *, data_dir: PathLike | None = None, **overrid
         given["sensitive"] = listed_rules(given["sensitive"])  # It is read twice, and may be an iterator.
     path = Path(path)
     if not path.name.lower().endswith((".toml", ".toml.txt", ".toml.gz")):
-        return Settings(_locate(path, Path(), data_dir) or path, given)
+        return Settings(locate(path, Path(), data_dir) or path, given)
     values = read_keys(path)
     if "path" not in values:
         raise InputError(f'{path} names no table. Add path = "FILE" under [data].')
     written = values.pop("path")
-    table_path = _locate(Path(written), path.parent, data_dir) or _locate(
+    table_path = locate(Path(written), path.parent, data_dir) or locate(
         Path(PureWindowsPath(written).as_posix()), path.parent, data_dir
     )
     if table_path is None:
@@ -136,7 +136,7 @@ def read_instance(path: PathLike, *, data_dir: PathLike | None = None, **overrid
     return load_settings(path, data_dir=data_dir, **overrides).problem()
 
 
-def _locate(table: Path, base: Path, data_dir: PathLike | None) -> Path | None:
+def locate(table: Path, base: Path, data_dir: PathLike | None) -> Path | None:
     """At its own path; or in `data_dir`, under the longest end of that path."""
     places = [base / table]
     if data_dir is not None:

@@ -514,8 +514,8 @@ class Problem:
         is_share = isinstance(self.min_support, Fraction) and self.support_of == "released"
         if self.may_empty and (is_share or self.remove != "items"):
             raise InputError(
-                "may_empty needs --remove items, and a count as min_support. Most readers skip an empty "
-                "line, and a share of the rest is a lower count."
+                'may_empty needs --remove items, and a count as min_support or support_of = "original". '
+                "Most readers skip an empty line, and a share of the rest is a lower count."
             )
         if self.hide_confidence_below is not None and self.hide_by == "support":
             raise InputError(

@@ -2,9 +2,9 @@ from fractions import Fraction
 
 import pytest
 
-from rulehide.experiments.experiment import candidates, draw
+from rulehide.experiments.draws import candidates, draw
 from rulehide.experiments.results import Best
-from rulehide.experiments.summaries import SummaryTable
+from rulehide.reports.typeset import SummaryTable
 
 
 def run(status, cost=None, bound=None, removed=None, removed_bound=None):
