@@ -27,6 +27,7 @@ UNCHECKED = (
     "conflict",
     "remedies",
     "advice",
+    "rejected",
 )
 """The keys that tell of the search, and cannot be recomputed. Every key in no list is recomputed."""
 

@@ -88,3 +88,12 @@ def test_bench_takes_problems(tmp_path):
     assert audit(found.artefact).valid
     with pytest.raises(rulehide.InputError, match="instance files or Problems, and not a int"):
         bench([3], output=tmp_path / "b.csv")
+
+
+def test_baskets_are_plain_sets_that_a_method_may_change():
+    problem = rulehide.Problem([["b", "a"], ["c"], ["a", "b"]], min_support=1)
+    problem.baskets()[0].clear()
+    first, second, third = problem.baskets()
+    assert first == third == {"a", "b"} and second == {"c"} and first is not third
+    table = rulehide.Problem(pd.DataFrame({"a": ["1", ""], "c": ["x", "y"]}), min_support=1, min_confidence=1)
+    assert table.baskets() == [{"a=1", "c=x"}, {"c=y"}]

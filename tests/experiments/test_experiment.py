@@ -123,15 +123,15 @@ def test_an_experiment_of_version_0_1_gives_the_same_draws_and_optima(folder):
     assert new.accuracy[old.accuracy.notna()].equals(old.accuracy.dropna())
 
 
-def test_the_manuals_heuristics_hide_the_rules(folder):
+def test_the_manuals_heuristic_for_tables_hides_the_rules(folder):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)
     (folder / "mine.py").write_text("\n".join(blocks))
     shutil.copy(ROOT / "instances/voting/voting.csv", folder)
-    text = re.search(r"```toml\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)[1]
+    text = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)[1]
     (folder / "compare.toml").write_text(text.replace("draws = 10", "draws = 1"))
     rows = run_experiment("compare.toml", workers=1, fair_gaps=False).rows
     assert [row["status"] for row in rows] == [
-        *["optimal", "feasible", "edited", "edited", "reconstructed"] * 2,
+        *["optimal", "edited", "edited", "reconstructed"] * 2,
         "optimal",
     ]
     assert audit("compare-results").faults == []
