@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import rulehide
 from rulehide.base.atomic import PathLike
+from rulehide.base.choices import OWN_SOLVERS
 from rulehide.base.deadline import Deadline
 from rulehide.base.errors import InputError, require_choice
 from rulehide.base.settings import SETTINGS, TEXTS
@@ -130,7 +131,10 @@ class Task(NamedTuple):
         options = {name: value for name, value in self.method.options.items() if name != "scope"}
         options |= self.method.parameters
         result = rulehide.solve(problem, solver=how, seed=seed, deadline=deadline, advice=False, **options)
-        return Submission(solution_json(result), {"timed_out": result.stop_reason == "time_limit"})
+        # As for a function, verifying a published method's answer is no part of its time.
+        seconds = result.seconds["total"] - (0 if how in OWN_SOLVERS else result.seconds.get("verify", 0))
+        run = {"seconds": round(seconds, 4), "timed_out": result.stop_reason == "time_limit"}
+        return Submission(solution_json(result), run)
 
 
 class Variant(NamedTuple):

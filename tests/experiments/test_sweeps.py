@@ -247,7 +247,7 @@ def test_the_manuals_sweep_on_groceries_passes_audit(shared, folder, start, on_c
         re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("python", "toml")
     )
     (folder / "mine.py").write_text(heuristic)
-    (folder / "sweep.toml").write_text(design.replace("draws = 5", "").replace("0.005, 0.01, ", ""))
+    (folder / "sweep.toml").write_text(design.replace("draws = 5", "").replace("0.008, 0.01, ", ""))
     where = {"workers": 1}
     if on_cluster:
         where = {"scheduler": start_scheduler(folder, start)[1]}

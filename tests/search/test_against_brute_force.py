@@ -11,6 +11,7 @@ import pytest
 import rulehide
 from rulehide.base.choices import TECHNIQUES
 from rulehide.base.deadline import Deadline
+from rulehide.checker import check_certificate
 from rulehide.goals.conflict import ConflictSearch
 from rulehide.search.options import Options
 from rulehide.search.parameters import PARAMETERS
@@ -38,6 +39,12 @@ MAX_COSTS = [0, 0, 0.5, 1, 1, 2, 3, 1000]
 @cache
 def case(kind, seed):
     problem = KINDS[kind](seed)
+    return problem, brute_frontier(problem)
+
+
+@cache
+def case_that_may_empty(seed):
+    problem = KINDS["basket-items"](seed).replace(may_empty=True, support_of="original")
     return problem, brute_frontier(problem)
 
 
@@ -91,6 +98,21 @@ def assert_optimal(kind, seed, solver, **options):
 def test_solver_equals_brute_force(kind, solver, unexplained):
     for seed in seeds(4):
         assert_optimal(kind, seed, solver)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("setting", ["disclosed_weight", "may_empty"])
+def test_the_settings_of_other_papers_equal_brute_force_with_certificates(
+    setting, solver, unexplained, tmp_path
+):
+    for seed in seeds(3):
+        problem, points = (
+            case("other-papers", seed) if setting == "disclosed_weight" else case_that_may_empty(seed)
+        )
+        result = rulehide.solve(problem, certificate=tmp_path / "proof", **settings(solver, seed))
+        found = result.evaluation and (result.evaluation.exact_cost, removed(result))
+        assert (result.status, found) == (("optimal", points[-1]) if points else ("infeasible", None)), seed
+        assert check_certificate(problem, tmp_path / "proof").bound == (found and found[0]), seed
 
 
 @pytest.mark.parametrize("kind", ITEM_KINDS)
