@@ -162,8 +162,7 @@ class Command:
     def placeholders(self) -> set[str]:
         return set(PLACEHOLDER.findall(" ".join(self.words)))
 
-    @property
-    def takes_seed(self) -> bool:
+    def takes_seed(self, is_repeated: bool) -> bool:
         return "seed" in self.placeholders
 
     def run(

@@ -59,12 +59,13 @@ class NamedFunction:
             exec(compile(self.source, self.where, "exec"), vars(module))
             return getattr(module, self.name)
 
-    @property
-    def takes_seed(self) -> bool:
+    def takes_seed(self, is_repeated: bool) -> bool:
+        """A function that is run only once keeps its own default seed."""
         try:
-            return "seed" in inspect.signature(self.load()).parameters
+            seed = inspect.signature(self.load()).parameters.get("seed")
         except ValueError:  # Some compiled functions have no signature.
             return False
+        return seed is not None and (is_repeated or seed.default is seed.empty)
 
     def __call__(self, problem: Problem) -> Any:
         function = self.load()

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from rulehide.base.settings import (
     one_of,
     table_of,
 )
-from rulehide.base.thresholds import read_share
+from rulehide.base.thresholds import read_amount
 from rulehide.experiments.exchange import Command
 from rulehide.experiments.functions import Heuristic
 from rulehide.experiments.methods import OWN_FORMS, own_method
@@ -57,9 +58,10 @@ def _is_size(value: Any) -> bool:
     if type(value) not in (float, str):
         return COUNT.accepts(value)
     try:
-        return read_share("sensitive", value) > 0
+        amount = read_amount("sensitive", value)
     except InputError:
         return False
+    return isinstance(amount, Fraction) and 0 < amount <= 1
 
 
 WHOLE = Kind("a whole number from 0", lambda value: type(value) is int and value >= 0)
@@ -216,8 +218,8 @@ def _methods(
         varied = [f"{key}={json.dumps(value)}" for key, value in parameters.items() if len(axes[key]) > 1]
         label = " ".join([name, *varied]).replace('"', "") if varied else name
         if own := own_method(name, how, folder, parameters, files):
-            is_seeded = bool(if_seeded) and "seed" not in parameters and own[0].takes_seed
-            repeats = if_seeded if is_seeded else in_any_case
+            is_seeded = "seed" not in parameters and own[0].takes_seed(is_repeated=bool(if_seeded))
+            repeats = (if_seeded or 1) if is_seeded else in_any_case
             yield GridMethod(label, own[0], options, parameters, own[1], repeats, is_seeded)
             continue
         if how.lower() not in (known := (*SOLVERS, *RECONSTRUCTIONS)):

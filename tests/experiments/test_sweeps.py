@@ -1,5 +1,6 @@
 """The designs, scores and figures of a paper on hiding itemsets."""
 
+import json
 import random
 import re
 import shutil
@@ -33,6 +34,9 @@ def first_only(problem):
 
 def stray(problem):
     return {len(problem.baskets()): ["x"]}
+
+def fixed(problem, seed=42):
+    return [seed]
 
 def lucky(problem, seed):
     return random.Random(seed).sample(range(1, 61), 30)
@@ -94,6 +98,7 @@ def test_a_sweep_over_support_keeps_one_draw_unless_it_is_a_stored_design(shop, 
     [
         ('sensitive = "0%"', "a share such as"),
         ('sensitive = "300%"', "a share such as"),
+        ('sensitive = "1"', "a share such as"),
         ('sensitive = "some"', "a share such as"),
         ("lengths = [0]", "a whole number from 1"),
         ("lengths = 9", "0 rules of these lengths, too few"),
@@ -115,6 +120,14 @@ def test_only_randomised_methods_are_repeated(shop):
     for top, expected in (("", [1, 5, 1, 1, 1, 2, 1]), ("repeats = 3", [1, 3, 3, 3, 1, 2, 3])):
         seeds = planned(grid, f"seed = 7\n{top}").groupby("method", sort=False).seed.agg(list)
         assert seeds.tolist() == [list(range(7, 7 + repeats)) for repeats in expected]
+
+
+def test_a_single_run_is_given_the_seed_only_if_its_function_has_no_default(shop):
+    grid = 'min_support = 0.2\nmethods = ["own.py:lucky", "own.py:fixed"]'
+    outcome = run_experiment(study(grid, "seed = 7\nfair_gaps = false"), workers=1)
+    answers = (outcome.artefact / f"evidence/answers/{row['key']}.json" for row in outcome.rows)
+    given, own = (json.loads(path.read_bytes())["removed_rows"] for path in answers)
+    assert (given, own) == (random.Random(7).sample(range(1, 61), 30), [42])
 
 
 def test_repeats_are_reported_with_their_spread_and_a_secret_has_its_price(shop):
