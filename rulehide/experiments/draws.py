@@ -28,8 +28,8 @@ class Size(NamedTuple):
         return cls(max(1, math.ceil(share * mined)), percent_text(share))
 
     @property
-    def label(self) -> int | str:
-        return f"{self.share} ({self.patterns})" if self.share else self.patterns
+    def label(self) -> str:
+        return f"{self.share} ({self.patterns})" if self.share else str(self.patterns)
 
 
 def length_of(pattern: Pattern) -> int:

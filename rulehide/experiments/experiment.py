@@ -215,7 +215,7 @@ class Plan:
                 drawable = at_every_support[variant.apart_from_support] if grid.keeps_one_draw else patterns
                 lines = self._drawn_cells(grid, cell, variant.settings, [patterns[text] for text in drawable])
             for size, support in lines:
-                place = {"sensitive": size.share or str(size.patterns), "support": support, **variant.varied}
+                place = {"sensitive": size.share or size.label, "support": support, **variant.varied}
                 yield cell | {"sensitive": size.label, "support": support, "place": place}
 
     def _fixed_cells(self, grid: Grid, cell: Row, settings: Row, table: Dataset) -> Iterator[Line]:

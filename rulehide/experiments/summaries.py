@@ -53,7 +53,7 @@ RELAXED_NOTE = (
 )
 SWEEP_NOTE = (
     "Means over {over}; ± is the standard deviation. Optimum: the answer of least cost. Its cost is a floor, "
-    "and is a range where it is not proved."
+    "and is a range where it is not proved; its other measures then have a star."
 )
 OVERVIEW_NOTE = (
     "Optimal: the runs that are proved to have the least cost. Cost and gap: means over the runs with an "
@@ -107,7 +107,9 @@ def frame_of(rows: list[Row], layout: Layout) -> pd.DataFrame:
 
 def _axes_of(row: Row) -> Row:
     axes = {axis: row.get(axis) or "" for axis in AXES}
-    return axes | {"sensitive": Size(row.get("sensitive") or 0, row.get("sensitive_share")).label or ""}
+    if axes["sensitive"]:
+        axes["sensitive"] = Size(row["sensitive"], row["sensitive_share"]).label
+    return axes
 
 
 def unit_of(runs: Runs) -> str:
@@ -247,7 +249,7 @@ def _by_cell(what: str, frame: Runs, grid: Layout, figure: Figure, published: bo
     }
     lines = []
     for cell in grid["cells"]:
-        labels = [cell[axis] or "" for axis in axes]
+        labels = [str(cell[axis] or "") for axis in axes]
         figures = [texts.get((*labels, method), NOTHING) for method in methods]
         lines.append([*labels, *figures, *(cell[name] or NOTHING for name in quoted)])
     note = " ".join([f"Means over {_over(grid)}.", *_meanings(list(texts.values()))])

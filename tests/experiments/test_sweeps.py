@@ -237,6 +237,17 @@ def test_each_swept_setting_has_a_plot_and_a_table_with_the_optimum(shop, plotti
     assert audit(outcome.artefact).faults == []
 
 
+def test_counts_shares_and_settings_with_no_order_are_swept_too(shop, plotting):
+    grid = 'min_support = 14\nsensitive = [1, "8%"]\nremove = ["rows", "items"]\nmethods = ["bba", "pso2dt"]'
+    outcome = run_experiment(study(grid, "fair_gaps = false\nrepeats = 1"), workers=1)
+    plots = [file.stem for file in outcome.files if file.suffix == ".pdf"]
+    assert sorted(plots) == [f"g.shop.{setting}.{at}" for setting in ("remove", "sensitive") for at in (1, 2)]
+    cost = lines_of(outcome.summary, "g: shop, sensitive 8%")["Cost"]
+    assert [(line[0], line[2] == "refused") for line in cost] == [("rows", True), ("items", False)]
+    assert [line[0] for line in lines_of(outcome.summary, "g: shop, remove items")["Cost"]] == ["1", "8%"]
+    assert audit(outcome.artefact).faults == []
+
+
 def test_an_optimum_that_is_not_proved_is_shown_with_its_bound(shop):
     grid = 'methods = "tr-a-removal"\nmin_support = [10, 14]\nhide.shop = "{a, b}"'
     outcome = run_experiment(study(grid, "fair_gaps = false"), workers=1)
