@@ -77,7 +77,7 @@ def _saved(figure: Any, path: Path, dpi: int) -> Path:
 def _sweep_plot(frame: pd.DataFrame, grid: Layout, sweep: Layout) -> Any:
     """A panel for each measure, with a line for each method and a band for the optimum."""
     points = points_of(frame, grid, sweep)
-    best, ticks = list(map(best_answers, points)), np.arange(len(points))
+    best, ticks = [best_answers(runs, grid) for runs in points], np.arange(len(points))
     figure, panels = _panels(2, 3, (2.9, 2.25))
     styles, legend, key = _styles(grid["methods"]), {}, set()
     if any(map(len, best)):

@@ -183,13 +183,14 @@ def _sweep(frame: Runs, grid: Layout, sweep: Layout) -> SummaryTable:
         scale = 1 if column in ("cost", "seconds") else 100
         scored = [runs.assign(value=runs[column].astype(float) * scale) for runs in points]
         scored = [runs.assign(value=runs.value.where(runs.hiding_failure.notna())) for runs in scored]
-        form = _digits([runs.groupby("method").value.mean() for runs in scored], whole=column == "cost")
+        is_one_cost = column == "cost" and not any(runs.method.duplicated().any() for runs in scored)
+        form = _digits([runs.groupby("method").value.mean() for runs in scored], may_be_whole=is_one_cost)
         for at, (label, runs) in enumerate(zip(sweep["labels"], scored, strict=True)):
             cells = []
             for method in grid["methods"]:
                 own, mean = runs[runs.method == method], _mean("value", form, spread=True)
                 cells.append(_cell(own, expected_runs(grid, method, own), mean, "value"))
-            floor = NOTHING if column == "seconds" else _floor(best_answers(runs), column, form)
+            floor = NOTHING if column == "seconds" else _floor(best_answers(runs, grid), column, form)
             lines.append(["" if at else title + " (%)" * (scale > 1), label, floor, *cells])
     texts = [cell for line in lines for cell in line[3:]]
     note = " ".join([SWEEP_NOTE.format(over=_over(grid)), *_meanings(texts)])
@@ -206,10 +207,10 @@ def _floor(best: Runs, column: str, form: str) -> str:
     return f"{best.least.mean():{form}} to {mean}" if column == "cost" else f"{mean}*"
 
 
-def _digits(means: list[pd.Series], whole: bool) -> str:
+def _digits(means: list[pd.Series], may_be_whole: bool) -> str:
     """A format that shows two digits of the smallest mean, within three decimals."""
     values = [value for some in means for value in some.dropna() if value > 0]
-    if not values or (whole and all(value.is_integer() for value in values)):
+    if not values or (may_be_whole and all(value.is_integer() for value in values)):
         return ".0f"
     return f".{min(3, max(1, 1 - math.floor(math.log10(min(values)))))}f"
 

@@ -72,7 +72,7 @@ def expected_runs(grid: Mapping[str, Any], method: str, runs: pd.DataFrame) -> i
     return int(grid["draws"] * grid.get("repeats", {}).get(method, 1)) if grid["draws"] else len(runs)
 
 
-def best_answers(runs: pd.DataFrame) -> pd.DataFrame:
+def best_answers(runs: pd.DataFrame, grid: Mapping[str, Any]) -> pd.DataFrame:
     """The least costly removal of each draw, with the proved bound on its cost as `least`.
 
     It is empty unless every draw has one.
@@ -81,4 +81,4 @@ def best_answers(runs: pd.DataFrame) -> pd.DataFrame:
     answers = runs[runs.status.isin(REMOVALS)]
     answers = answers.assign(least=answers.cost - answers[gap])
     best = answers.sort_values(["cost", "removed"], kind="stable").drop_duplicates("draw")
-    return best if len(best) == runs.draw.nunique() else best[:0]
+    return best if len(best) == (grid["draws"] or runs.draw.nunique()) else best[:0]
