@@ -175,7 +175,7 @@ class Session:
     def rejected(self) -> Evaluation | None:
         """The verifier's account of a baseline's answer, if that is no sanitization."""
         if self.options.solver in BASELINES and self.incumbents.to_repair and not self.incumbents.answers:
-            with suppress(Stopped):
+            with suppress(Stopped, TooManyRules):
                 verifier = self._verifier  # Its own mining of the data is timed apart.
                 with self.phase("verify"):
                     return verifier.evaluate(self.model.edit.named(self.incumbents.to_repair[0]))

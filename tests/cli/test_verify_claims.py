@@ -71,7 +71,7 @@ def test_the_manual_names_exactly_the_keys_that_are_not_recomputed(solved):
     table = (ROOT / "docs/commands.md").read_text().split("| Keys | Check |")[1].split("\n\n")[0]
     rows = [tuple(re.findall(r"`(\w+)`", line.split("|")[1])) for line in table.splitlines()[2:]]
     assert rows == [GIVEN, NEED_PROOF, UNCHECKED]
-    assert set(LISTED) - solved[1].keys() == {"budget", "proved"}  # Only some solutions have these.
+    assert set(LISTED) - solved[1].keys() == {"budget", "proved", "rejected"}  # Only some have these.
 
 
 def test_absent_keys_and_the_order_of_rules_claim_nothing(solved):
