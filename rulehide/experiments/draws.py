@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rulehide.base.thresholds import read_share
 from rulehide.data.patterns import AssociationRule, Pattern
+from rulehide.reports.text import exact_percent
 
 STEP = Fraction(1, 100)
 
@@ -25,7 +26,7 @@ class Size(NamedTuple):
         if isinstance(asked, int):
             return cls(asked)
         share = read_share("sensitive", asked)
-        return cls(max(1, math.ceil(share * mined)), percent_text(share))
+        return cls(max(1, math.ceil(share * mined)), exact_percent(share))
 
     @property
     def label(self) -> str:
@@ -35,10 +36,6 @@ class Size(NamedTuple):
 def length_of(pattern: Pattern) -> int:
     """The items of an itemset or of an association rule, or the conditions of a class rule."""
     return len(pattern.body) + (len(pattern.head) if isinstance(pattern, AssociationRule) else 0)
-
-
-def percent_text(share: Fraction | float) -> str:
-    return f"{float(share * 100):.10g}%"
 
 
 def candidates(shares: Mapping[str, Fraction], wanted: Range, needed: int) -> tuple[list[str], Range]:

@@ -308,18 +308,22 @@ class Plan:
             table, {} if isinstance(table, Table) else {"patterns": "itemsets"}
         ).sha256
         codes = {m.name: self._artefact.add_source(m.source) if m.source else m.how for m in grid.methods}
-        runs = [(method, seed + repeat) for method in grid.methods for repeat in range(method.repeats)]
-        for (number, sensitive), (method, own_seed) in product(lists, runs):
+        for (number, sensitive), method in product(lists, grid.methods):
             scope = {} if grid.learned else {"scope": method.options["scope"]}
             judge = Judge(table, problem | scope | {"sensitive": sensitive}, facts["learner"])
             labels: Row = facts | scope | {"draw": number, "hidden_rules": "; ".join(sensitive)}
-            labels |= {"method": method.name, "time_limit": method.options["time_limit"], "seed": own_seed}
+            labels |= {"method": method.name, "time_limit": method.options["time_limit"]}
             labels["instance_sha256"] = replace(judge).problem.sha256  # a copy, so that the task stays small
             labels |= {"parameters": json.dumps(method.parameters)} if method.parameters else {}
             labels |= {"source_file": codes[method.name]} if method.source else {}
-            labels["key"] = run_key(labels, method.options, codes[method.name])
-            labels["instance_file"] = self._artefact.add_instance(source, judge.settings)
-            self.jobs.append(Job(labels, Task(judge, method._replace(source=None), learner, own_seed)))
+            instance_file = self._artefact.add_instance(source, judge.settings)
+            for own_seed in range(seed, seed + method.repeats):
+                run = labels | {"seed": own_seed}
+                run |= {
+                    "key": run_key(run, method.options, codes[method.name]),
+                    "instance_file": instance_file,
+                }
+                self.jobs.append(Job(run, Task(judge, method._replace(source=None), learner, own_seed)))
 
 
 def _problem(table: Dataset, settings: Row) -> Problem:

@@ -5,7 +5,6 @@ The process that times a function imports this module, so it imports nothing slo
 
 from __future__ import annotations
 
-import inspect
 import operator
 import pickle
 import sys
@@ -17,7 +16,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from rulehide.base.errors import InputError
 from rulehide.data.encoding import listed
@@ -48,6 +47,7 @@ class NamedFunction:
     source: bytes | None
     folder: Path
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    seed_argument: Literal["required", "optional"] | None = None
 
     def load(self) -> Any:
         with _importing_from(self.folder):
@@ -61,11 +61,7 @@ class NamedFunction:
 
     def takes_seed(self, is_repeated: bool) -> bool:
         """A function that is run only once keeps its own default seed."""
-        try:
-            seed = inspect.signature(self.load()).parameters.get("seed")
-        except ValueError:  # Some compiled functions have no signature.
-            return False
-        return seed is not None and (is_repeated or seed.default is seed.empty)
+        return self.seed_argument == "required" or (is_repeated and self.seed_argument == "optional")
 
     def __call__(self, problem: Problem) -> Any:
         function = self.load()

@@ -9,6 +9,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -136,10 +137,12 @@ def _function(text: str, folder: Path, parameters: Mapping[str, Any]) -> NamedFu
             found = NamedFunction(where, name, None, folder, parameters)
         if not callable(function := found.load()):
             raise TypeError(f"{name} is not a function")
+        with suppress(ValueError):  # Some compiled functions have no signature.
+            if seed := inspect.signature(function).parameters.get("seed"):
+                found = replace(found, seed_argument="required" if seed.default is seed.empty else "optional")
         if parameters:
-            signature = inspect.signature(function)
-            seed = {"seed": 0} if "seed" in signature.parameters else {}
-            signature.bind(None, **{**seed, **parameters})
+            given = {"seed": 0, **parameters} if found.seed_argument else parameters
+            inspect.signature(function).bind(None, **given)
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load {text}: {describe(error)}") from error
     return found

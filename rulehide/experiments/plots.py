@@ -13,7 +13,14 @@ from rulehide.base.errors import InputError
 from rulehide.base.extras import import_extra
 from rulehide.experiments.scoring import REMOVALS, Row
 from rulehide.experiments.summaries import Layout, frame_of, unit_of, varying
-from rulehide.experiments.sweeps import AXIS_NAMES, SWEPT_MEASURES, best_answers, expected_runs, points_of
+from rulehide.experiments.sweeps import (
+    AXIS_NAMES,
+    SWEPT_MEASURES,
+    best_answers,
+    expected_runs,
+    measured,
+    points_of,
+)
 from rulehide.reports.text import visible
 
 # Readers with colour blindness can tell Okabe and Ito's colours apart. Markers and dashes serve in print.
@@ -87,10 +94,9 @@ def _sweep_plot(frame: pd.DataFrame, grid: Layout, sweep: Layout) -> Any:
     # A line between two values that have no order, such as two families, would mean nothing.
     joined = {} if sweep["is_ordered"] else {"linestyle": "none"}
     for panel, (column, title) in zip(panels.flat, SWEPT_MEASURES.items(), strict=True):
-        scale = 1 if column in ("cost", "seconds") else 100
         for at, (method, style) in enumerate(styles.items()):
             own = [runs[runs.method == method] for runs in points]
-            means, spread = scale * np.transpose([_statistics(runs, column, grid, method) for runs in own])
+            means, spread = np.transpose([_statistics(runs, column, grid, method) for runs in own])
             key |= {LEFT_OUT} if np.isnan(means).any() else set()
             if np.isnan(means).all():
                 continue
@@ -104,7 +110,7 @@ def _sweep_plot(frame: pd.DataFrame, grid: Layout, sweep: Layout) -> Any:
         if column == "seconds":
             _in_powers_of_ten(panel)
         else:
-            band = [answers[column].astype(float).mean() * scale for answers in best]
+            band = [measured(answers, column).mean() for answers in best]
             panel.plot(ticks, band, **OPTIMUM | joined)
             high = panel.get_ylim()[1] if panel.dataLim.y1 > 0 else 1
             panel.set_ylim(-0.05 * high, high)
@@ -113,7 +119,7 @@ def _sweep_plot(frame: pd.DataFrame, grid: Layout, sweep: Layout) -> Any:
             panel.bar(ticks, [answers.least.mean() for answers in best], width=0.6, **UNDER_THE_BOUND)
             key.add(HATCHED)
         panel.set_xticks(ticks, labels, **(SLANT if len("".join(labels)) > LONGEST_TICK else {}))
-        panel.set(xlabel=_literal(sweep["axis"]), ylabel=title + " (%)" * (scale > 1))
+        panel.set(xlabel=_literal(sweep["axis"]), ylabel=title)
         panel.set_xlim(-0.4, len(ticks) - 0.6)
     figure.align_ylabels()
     figure.suptitle(_literal(f"{grid['title']}: {sweep['title']}"), fontsize=11)
@@ -123,7 +129,7 @@ def _sweep_plot(frame: pd.DataFrame, grid: Layout, sweep: Layout) -> Any:
 
 def _statistics(runs: pd.DataFrame, column: str, grid: Layout, method: str) -> tuple[float, float]:
     """The mean and the standard deviation. A mean over only some runs could not be compared, so it is NaN."""
-    values = runs[column][runs.hiding_failure.notna()].dropna().astype(float)
+    values = measured(runs, column).dropna()
     if len(values) < max(1, expected_runs(grid, method, runs)):
         return np.nan, 0
     return values.mean(), values.std() if len(values) > 1 else 0

@@ -16,7 +16,7 @@ from rulehide.base.settings import SCOPES
 from rulehide.experiments.draws import Size
 from rulehide.experiments.results import COLUMNS, grouped
 from rulehide.experiments.scoring import REMOVALS, Row
-from rulehide.experiments.sweeps import SWEPT_MEASURES, best_answers, expected_runs, points_of
+from rulehide.experiments.sweeps import SWEPT_MEASURES, best_answers, expected_runs, measured, points_of
 from rulehide.reports.text import counted
 from rulehide.reports.typeset import SummaryTable, markdown_text
 
@@ -179,10 +179,9 @@ def _overview(frame: Runs) -> SummaryTable:
 def _sweep(frame: Runs, grid: Layout, sweep: Layout) -> SummaryTable:
     """The figures behind a sweep's plot: a line for each measure and point, and a column for each method."""
     points, lines = points_of(frame, grid, sweep), []
+    best = [best_answers(runs, grid) for runs in points]
     for column, title in SWEPT_MEASURES.items():
-        scale = 1 if column in ("cost", "seconds") else 100
-        scored = [runs.assign(value=runs[column].astype(float) * scale) for runs in points]
-        scored = [runs.assign(value=runs.value.where(runs.hiding_failure.notna())) for runs in scored]
+        scored = [runs.assign(value=measured(runs, column)) for runs in points]
         is_one_cost = column == "cost" and not any(runs.method.duplicated().any() for runs in scored)
         form = _digits([runs.groupby("method").value.mean() for runs in scored], may_be_whole=is_one_cost)
         for at, (label, runs) in enumerate(zip(sweep["labels"], scored, strict=True)):
@@ -190,8 +189,8 @@ def _sweep(frame: Runs, grid: Layout, sweep: Layout) -> SummaryTable:
             for method in grid["methods"]:
                 own, mean = runs[runs.method == method], _mean("value", form, spread=True)
                 cells.append(_cell(own, expected_runs(grid, method, own), mean, "value"))
-            floor = NOTHING if column == "seconds" else _floor(best_answers(runs, grid), column, form)
-            lines.append(["" if at else title + " (%)" * (scale > 1), label, floor, *cells])
+            floor = NOTHING if column == "seconds" else _floor(best[at], column, form)
+            lines.append(["" if at else title, label, floor, *cells])
     texts = [cell for line in lines for cell in line[3:]]
     note = " ".join([SWEEP_NOTE.format(over=_over(grid)), *_meanings(texts)])
     header = ["Measure", sweep["axis"], "Optimum", *grid["methods"]]
@@ -201,7 +200,7 @@ def _sweep(frame: Runs, grid: Layout, sweep: Layout) -> SummaryTable:
 def _floor(best: Runs, column: str, form: str) -> str:
     if best.empty:
         return NOTHING
-    mean = f"{best.value.mean():{form}}"
+    mean = f"{measured(best, column).mean():{form}}"
     if best.least.eq(best.cost).all():
         return mean
     return f"{best.least.mean():{form}} to {mean}" if column == "cost" else f"{mean}*"

@@ -3,18 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import pandas as pd
 
-from rulehide.experiments.draws import percent_text
 from rulehide.experiments.scoring import REMOVALS, Row
+from rulehide.reports.text import exact_percent
 
 SWEPT_MEASURES = {
-    "hiding_failure": "Hiding failure",
-    "misses_cost": "Misses cost",
-    "artificial_patterns": "Artificial cost",
-    "dissimilarity": "Dissimilarity",
+    "hiding_failure": "Hiding failure (%)",
+    "misses_cost": "Misses cost (%)",
+    "artificial_patterns": "Artificial cost (%)",
+    "dissimilarity": "Dissimilarity (%)",
     "cost": "Cost",
     "seconds": "Time (s)",
 }
@@ -56,7 +57,7 @@ def sweeps_of(grid: str, cells: list[Row]) -> list[Row]:
 
 def _label(setting: str, value: str | None) -> str:
     if setting in SHARES.split() and re.fullmatch(r"\d*\.\d+|\d(\.\d+)?e-\d+", value or ""):
-        return percent_text(float(value or 0))
+        return exact_percent(Fraction(value or 0))
     return value or "any"
 
 
@@ -65,6 +66,12 @@ def points_of(frame: pd.DataFrame, grid: Mapping[str, Any], sweep: Mapping[str, 
     axes = ["table", "variant", "support", "sensitive"]
     cells = (grid["cells"][at] for at in sweep["cells"])
     return [frame[frame[axes].eq([cell[axis] or "" for axis in axes]).all(axis=1)] for cell in cells]
+
+
+def measured(runs: pd.DataFrame, column: str) -> pd.Series:
+    """One of SWEPT_MEASURES in the unit of its title. It is NaN for a run with no answer to score."""
+    scale = 100 if SWEPT_MEASURES[column].endswith("(%)") else 1
+    return (runs[column].astype(float) * scale).where(runs.hiding_failure.notna())
 
 
 def expected_runs(grid: Mapping[str, Any], method: str, runs: pd.DataFrame) -> int:

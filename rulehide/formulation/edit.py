@@ -217,6 +217,17 @@ def supporters_to_remove(inequality: Inequality, slack: int) -> int | None:
     return -(slack // -used) if used < 0 else None
 
 
+def supporters_to_meet(
+    clauses: Iterable[Sequence[Inequality]], slack: Callable[[Inequality], int], if_no_help: int
+) -> int:
+    """How many must go for each of a pattern's clauses to hold, by the alternative that needs fewest."""
+    needs = []
+    for clause in clauses:
+        by_way = (supporters_to_remove(way, slack(way)) for way in clause)
+        needs.append(min((rows for rows in by_way if rows is not None), default=if_no_help))
+    return max(needs)
+
+
 def row_lines(name: str, rows: Sequence[int]) -> Iterator[str]:
     """For a legend: the row numbers that belong to a variable, a few to a line."""
     for at in range(0, len(rows), ROWS_PER_LINE):

@@ -6,8 +6,7 @@ import numpy as np
 
 from rulehide.base.arrays import Ints
 from rulehide.base.deadline import Deadline
-from rulehide.data.patterns import CodedPattern
-from rulehide.formulation.edit import supporters_to_remove
+from rulehide.formulation.edit import supporters_to_meet
 from rulehide.formulation.model import Model
 
 Rows = frozenset[int]
@@ -35,7 +34,9 @@ class Fitness:
         """The numbers of the rows that may go, and that support some sensitive pattern."""
         self.secrets: Ints = secrets[secrets > 0]
         """How many sensitive patterns each of those supports."""
-        self.quota = max(map(self._quota, model.must_hide), default=0)
+        hiding = map(model.facts.hidden, model.must_hide)
+        quotas = (supporters_to_meet(clauses, edit.slack, len(self.supporters)) for clauses in hiding)
+        self.quota = max(quotas, default=0)
         """The most supporters that any one sensitive pattern must lose."""
 
     def __call__(self, rows: Collection[int]) -> int:
@@ -46,11 +47,3 @@ class Fitness:
 
     def removal(self, rows: Collection[int]) -> Ints:
         return self._model.edit.removal_of(np.array(sorted(rows), dtype=np.int64))
-
-    def _quota(self, secret: CodedPattern) -> int:
-        """Each hiding clause must hold, by whichever of its alternatives needs fewest rows."""
-        edit, needs = self._model.edit, []
-        for clause in self._model.facts.hidden(secret):
-            ways = (supporters_to_remove(way, edit.slack(way)) for way in clause)
-            needs.append(min((way for way in ways if way is not None), default=len(self.supporters)))
-        return max(needs)

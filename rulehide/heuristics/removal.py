@@ -9,7 +9,7 @@ from rulehide.base.arrays import Bools, Floats, Ints, Words
 from rulehide.base.deadline import Deadline
 from rulehide.data.patterns import CodedPattern
 from rulehide.formulation.clauses import EVERY_ROW
-from rulehide.formulation.edit import LOSES_SUPPORTER, supporters_to_remove
+from rulehide.formulation.edit import LOSES_SUPPORTER, supporters_to_meet
 from rulehide.formulation.model import Model
 
 WORK_PER_RULE = 20_000_000
@@ -110,11 +110,8 @@ class _Dropper:
         ways = slice(1 if self.model.problem.hide_longer else None)
 
         def needed(rule: CodedPattern) -> int:
-            by_way = (
-                (supporters_to_remove(way, slack(way)) for way in clause[ways])
-                for clause in self.model.facts.hidden(rule)
-            )
-            return max(min(every_row if rows is None else rows for rows in clause) for clause in by_way)
+            clauses = (clause[ways] for clause in self.model.facts.hidden(rule))
+            return supporters_to_meet(clauses, slack, every_row)
 
         return {rule: rows for rule in rules if (rows := needed(rule))}
 
