@@ -67,9 +67,23 @@ def evaluate(
     released: pd.DataFrame | Iterable[Iterable[Any]] | Sheet | None = None,
     deadline: Deadline | None = None,
 ) -> Evaluation:
-    """Scores any method's answer, given as row numbers from 1, as the items removed, or as the release.
+    """Scores any method's answer, by mining the data before and after.
 
-    `removed_items` is like `[{"row": 3, "items": ["beer"]}]`, `{3: ["beer"]}` or `[(3, "beer")]`.
+    Give exactly one of `removed_rows`, `removed_items` and `released`.
+
+    Args:
+        problem: The `Problem` that the answer is for.
+        removed_rows: Row numbers from 1, a pandas Index, a boolean mask, or a part of the DataFrame.
+        removed_items: The items that each transaction loses, as `{3: ["beer"]}`, `[(3, "beer")]` or `[{"row":
+            3, "items": ["beer"]}]`. An integer array of two columns is read as `Evaluation.removal`.
+        released: The release itself, as a DataFrame or as baskets. It is matched to the data by its values.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        An `Evaluation`. An answer that is no sanitization is scored too, and its `valid` is False.
+
+    Raises:
+        InputError: The answer cannot be read, or names a row or an item that the data lacks.
     """
     require_problem(problem)
     if sum(answer is not None for answer in (removed_rows, removed_items, released)) != 1:
@@ -93,7 +107,22 @@ def verify(
     certificate: PathLike | None = None,
     deadline: Deadline | None = None,
 ) -> Evaluation:
-    """Re-mines, and checks a solution's claims. `valid` is False, with `faults`, when one is wrong."""
+    """Mines the release again, and checks everything that a solution claims.
+
+    Args:
+        problem: The `Problem` that the solution is for.
+        result: A `Result`, or the path of a solution file.
+        exhaustive: Also confirm the status and the bounds by trying every removal, which only a small problem
+            allows.
+        certificate: The path of a certificate, to check that it proves the bound.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        An `Evaluation`. If a claim is false, its `valid` is False and its `faults` say why.
+
+    Raises:
+        InputError: A file is missing or damaged, or the problem is too large for `exhaustive`.
+    """
     require_problem(problem)
     stored = _stored(result)
     if certificate is not None:
@@ -142,7 +171,23 @@ def certify(
     time_limit: float | None = 120,
     deadline: Deadline | None = None,
 ) -> CertifiedBound:
-    """Writes a certificate for a solution that exists. It may prove less than the solution's cost."""
+    """Writes a certificate for a solution that you already have, by proving its bound again.
+
+    Args:
+        problem: The `Problem` that the solution is for.
+        result: A `Result`, or the path of a solution file.
+        path: Where to write the certificate.
+        time_limit: Seconds of wall time, or None for no limit.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        A `CertifiedBound`. It can be below the solution's cost, as when time runs out.
+
+    Raises:
+        InputError: The solution is not valid for this problem, or was made with `max_cost` or `hide_most`, or
+            the path cannot be written.
+        Stopped: Time ran out before any bound was proved.
+    """
     require_problem(problem)
     check_writable(path)
     limit, stored = limited(time_limit, deadline), _stored(result)

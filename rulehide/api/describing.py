@@ -34,10 +34,22 @@ def mine(
     deadline: Deadline | None = None,
     **settings: Any,
 ) -> MinedRules:
-    """The mined patterns, by falling support. `settings` are Problem's. Raises Stopped at the time limit.
+    """Lists the rules or itemsets that a recipient would find in the data.
 
-    `predicts` keeps the rules that predict a class or an item. `uses` keeps the patterns with an item, or a
-    condition on a column, on their left side. Each may be a list.
+    Args:
+        data: A `Problem`, or any data that `Problem` takes.
+        predicts: Keep only the rules that predict this class or item, or one of a list.
+        uses: Keep only the patterns whose left side has this item or column, or one of a list.
+        time_limit: Seconds of wall time, or None for no limit.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+        **settings: Arguments of `Problem`, such as `min_support` and `min_confidence`.
+
+    Returns:
+        `MinedRules`, a list of the patterns by falling support. Any of them can be given as `sensitive`.
+
+    Raises:
+        InputError: The data or a setting is wrong, or mining meets more than 500,000 patterns.
+        Stopped: Time ran out.
     """
     problem = data.replace(**settings) if isinstance(data, Problem) else Problem(data, **settings)
     table, limit = problem.table, limited(time_limit, deadline)

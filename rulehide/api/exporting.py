@@ -27,10 +27,22 @@ def export(
     seed: int = 0,
     deadline: Deadline | None = None,
 ) -> None:
-    """Writes the complete integer program (.lp, .mps) or the resolved problem (.json).
+    """Writes the integer program for another solver, or the problem for another program.
 
-    With `reduced`, it searches first, and writes the compact relaxation that the search ended with. The time
-    limit is then 60 s unless one is given. Raises Stopped, and writes nothing, when time runs out.
+    Args:
+        problem: The `Problem` to write.
+        path: The file. Its name ends in .lp or .mps for the integer program, or in .json for the problem.
+        reduced: Search first, and write the compact relaxation that the search ended with. Its optimum is a
+            lower bound on the cost.
+        time_limit: Seconds of wall time. The default is no limit, or 60 with `reduced`.
+        solver: The solver that searches, with `reduced`.
+        threads: How many threads to use. The default is every core, up to 8.
+        seed: Fixes the random choices.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Raises:
+        InputError: The path cannot be written or has another extension, or the program is too large.
+        Stopped: Time ran out. Nothing is written.
     """
     from rulehide.files.resolved import write_resolved
     from rulehide.formulation.export import PROGRAM_FORMATS, write_program

@@ -23,16 +23,38 @@ from rulehide.release.writing import write_sheet
 
 @errors_for_python()
 def read_instance(path: PathLike, *, data_dir: PathLike | None = None, **overrides: Any) -> Problem:
-    """`path` is an instance file or a table. `overrides` are settings, which win over the file's."""
+    """Reads a problem from an instance file, or from a data file and some settings.
+
+    Args:
+        path: An instance file (.toml), or a file of data in any format that rulehide reads.
+        data_dir: A folder in which to look for data that is not at the instance file's `path`.
+        **overrides: Arguments of `Problem`, which win over the file's settings. It also takes those that say
+            how to read the data: `columns`, `header`, `separator`, `encoding` and `worksheet`.
+
+    Returns:
+        A `Problem`.
+
+    Raises:
+        InputError: A file is missing or cannot be read, or a setting is wrong.
+    """
     return load_settings(path, data_dir=data_dir, **overrides).problem()
 
 
 @errors_for_python()
 def write_instance(problem: Problem, path: PathLike) -> None:
-    """Writes an instance file that reads back as the same problem, or else nothing.
+    """Writes an instance file that reads back as the same problem, with the same hash.
 
-    It names the table's own file. A DataFrame is written beside NAME.toml, whole, as NAME.table.csv.
-    Lists and flags are written as baskets, in NAME.table.parquet.
+    The file names the data's own file. Data that came from Python is written whole beside NAME.toml, as
+    NAME.table.csv. That is NAME.table.parquet for lists and flags, or if `missing_values` lacks the empty
+    text.
+
+    Args:
+        problem: The `Problem` to write.
+        path: The file, whose name ends in .toml.
+
+    Raises:
+        InputError: The path cannot be written, or the file would read back as another problem. Nothing is
+            written.
     """
     require_problem(problem)
     path, sheet = Path(path), problem.table.sheet

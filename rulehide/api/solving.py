@@ -59,14 +59,41 @@ def solve(
     on_progress: Listener | None = None,
     deadline: Deadline | None = None,
 ) -> Result:
-    """The least costly sanitization, verified. At the time limit or on Ctrl-C, the best one so far.
+    """Finds the sanitization of least cost, and verifies it.
 
-    With `max_cost`, the one that removes fewest rows at that cost or less. With `hide_most`, the release that
-    hides most sensitive rules at `max_cost`, which is then 0 by default.
-    `initial` holds the row numbers, or the `removed_items`, to start from. `certificate` is where to write
-    a proof of the bound, and `resume` is an earlier one to go on from, or several. Where the release fails a
-    check, `advice` allows a search for settings that do better, which by default needs at most 500,000 rows.
-    `work_limit` is a time limit in work done, which makes a run repeat.
+    At the time limit, or on Ctrl-C, it returns the best verified answer so far. A second Ctrl-C, over three
+    seconds later, gives up on that.
+
+    Args:
+        problem: The `Problem` to solve.
+        solver: "auto", or the name of another solver or of a published heuristic.
+        warm_start: The heuristic that gives the first answer: "best" tries them all, and the others are
+            "lsa", "nlsa", "tr-a", "tr-s", "bba" and "none".
+        time_limit: Seconds of wall time, or None for no limit.
+        work_limit: A limit on the work done, of about so many seconds. A run that it ends repeats exactly.
+        threads: How many threads to use. The default is every core, up to 8.
+        seed: Fixes the random choices.
+        max_cost: Seek the smallest removal that costs at most this, and not the least cost.
+        hide_most: Hide as many sensitive patterns as `max_cost` allows, which is then 0 by default. The
+            others can still be mined from the release.
+        tie_break: Among the answers of least cost, seek the smallest removal, and draw a typical one.
+        advice: Where the release fails a check, seek settings that pass more checks. By default that is done
+            on up to 500,000 rows.
+        initial: An answer to start from: the rows or the items removed, as for `evaluate`.
+        cross_check: Have a second solver confirm the bound.
+        textbook: Solve the complete integer program, with no reduction.
+        without: The names of techniques to switch off, to measure what they gain.
+        certificate: A path at which to write a proof of the bound.
+        resume: The certificate of an earlier run to go on from, or several.
+        on_progress: A function that is called with a `Progress` while the search runs.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        A `Result`. An infeasible problem, or a time limit that is reached, shows in its `status`.
+
+    Raises:
+        InputError: An argument is wrong, or the problem is past a limit of size.
+        InternalError: The search and the verifier disagree, or a solver failed.
     """
     require_problem(problem)
     options = Options.read(solver, threads, seed, warm_start, textbook, without, work_limit)
@@ -136,7 +163,28 @@ def frontier(
     on_progress: Listener | None = None,
     deadline: Deadline | None = None,
 ) -> Frontier:
-    """Every non-dominated pair of rows removed and cost; at the time limit, those found so far."""
+    """Finds the trade-off between the amount removed and the cost.
+
+    Its points are the sanitizations that no other beats in both. At the time limit, or on Ctrl-C, it returns
+    the points that were found so far.
+
+    Args:
+        problem: The `Problem` to solve. Only its own `max_removed` limits the amount removed.
+        solver: An exact solver: "auto", "cpsat", "cbc", "highs" or "exhaustive".
+        time_limit: Seconds of wall time for all the points, or None for no limit.
+        threads: How many threads to use. The default is every core, up to 8.
+        seed: Fixes the random choices.
+        without: The names of techniques to switch off, as for `solve`.
+        on_progress: A function that is called with a `Progress` while the search runs.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        A `Frontier`.
+
+    Raises:
+        InputError: The solver is not exact, an argument is wrong, or the problem is past a limit of size.
+        InternalError: The search and the verifier disagree, or a solver failed.
+    """
     require_problem(problem)
     options = Options.read(solver, threads, seed, without=without)
     if options.solver not in EXACT_SOLVERS:
@@ -159,7 +207,25 @@ def check_claim(
     on_progress: Listener | None = None,
     deadline: Deadline | None = None,
 ) -> ClaimVerdict:
-    """Whether `cost` is the least: confirmed, refuted by a cheaper answer, unattainable, or undecided."""
+    """Tests a claim that the least cost of a problem is `cost`, by searching.
+
+    Args:
+        problem: The `Problem` that the claim is about. It gets no default budget.
+        cost: The claimed least cost.
+        solver: The solver that searches, as for `solve`.
+        time_limit: Seconds of wall time, or None for no limit.
+        threads: How many threads to use. The default is every core, up to 8.
+        seed: Fixes the random choices.
+        on_progress: A function that is called with a `Progress` while the search runs.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        A `ClaimVerdict`.
+
+    Raises:
+        InputError: An argument is wrong, or the problem is past a limit of size.
+        InternalError: The search and the verifier disagree, or a solver failed.
+    """
     require_problem(problem)
     claimed, options = read_weight("The claimed cost", cost), Options.read(solver, threads, seed)
     limit = limited(time_limit, deadline)

@@ -7,7 +7,7 @@ MAX_NONZEROS = 20_000_000
 
 
 class InputError(ValueError):
-    """Bad input, or input past a stated limit. The message names the cause."""
+    """Bad input, or input past a stated limit. It is a ValueError, and its message names the cause."""
 
 
 class TooManyRules(InputError):
@@ -27,11 +27,11 @@ class ProgramTooLarge(InputError):
 
 
 class InternalError(RuntimeError):
-    """Two parts that must agree did not, or a solver failed. No result can be trusted."""
+    """A solver failed, or two parts that must agree did not. Trust no result, and please report it."""
 
 
 class Stopped(Exception):
-    """The time limit passed, or the user interrupted, before a step could finish."""
+    """Time ran out, or the user interrupted, in a call that has no partial result, such as `mine`."""
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

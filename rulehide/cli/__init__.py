@@ -16,27 +16,30 @@ from rulehide.base.errors import InputError, InternalError, Stopped, nearest
 from rulehide.cli.interrupts import interrupted_by_signals
 from rulehide.cli.output import Exit, complain, flush, logging_shown, reopen_closed_streams
 
-PURPOSE = "Hide sensitive rules and itemsets by removing rows or items, at proved least cost."
+PURPOSE = """\
+Remove rows from a table, or items from baskets, so that your sensitive rules or
+itemsets can no longer be mined. rulehide changes as few other patterns as it
+can, and proves that no other removal does better."""
 COMMANDS = {
-    "example": "Write a small, ready instance to try.",
-    "init": "Write a commented instance file for a table.",
-    "mine": "List the rules or itemsets, in text that --hide accepts.",
-    "solve": "Find the optimal sanitization, verify it, and report.",
-    "frontier": "List every best trade-off between rows removed and cost.",
+    "example": "Write a small example to try.",
+    "init": "Write an instance file, which holds the settings for your data.",
+    "mine": "List the rules or itemsets that a recipient would find.",
+    "solve": "Find the best removal, verify it, and write the file to send.",
+    "frontier": "List the trade-off between the amount removed and the harm done.",
     "verify": "Check a solution, another method's answer, or a claimed optimum.",
     "certify": "Write a proof of optimality that needs no solver to check.",
     "export": "Write the integer program (.lp, .mps) or the problem (.json).",
-    "reconstruct": "Hide rules by rebuilding the table, with LSA or a baseline.",
-    "bench": "Run instances against solvers or your own methods.",
-    "experiment": "Run a grid of experiments from a file.",
-    "audit": "Check the folder of a benchmark or an experiment, with no solver.",
+    "reconstruct": "Hide rules by rebuilding the table, with a published heuristic.",
+    "bench": "Time solvers, or your own methods, on instance files.",
+    "experiment": "Compare methods over a grid of data sets and settings.",
+    "audit": "Check the results of bench or experiment, with no solver.",
 }
 EPILOG = """\
 To start:  rulehide example demo && rulehide solve demo/staff.toml
 For a command's flags:  rulehide COMMAND --help
 
 Exit codes: 0 success, 1 internal failure, 2 bad input, 3 infeasible,
-4 nothing found within the limits, 5 rejected by verify."""
+4 nothing found within the limits, 5 rejected by verify or audit."""
 
 
 def command() -> NoReturn:
@@ -83,7 +86,12 @@ def _run(words: list[str], deadline: Deadline) -> int:
     if name not in COMMANDS:
         raise InputError(f"There is no command {name!r}. {nearest(name, COMMANDS)}")
     command = import_module(f"rulehide.cli.commands.{name}")
-    parser = _CommandParser(prog=f"rulehide {name}", description=COMMANDS[name], allow_abbrev=False)
+    parser = _CommandParser(
+        prog=f"rulehide {name}",
+        description=f"{COMMANDS[name]}\n\n{command.ABOUT}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
     command.add_arguments(parser)
     parser.set_defaults(words=words)

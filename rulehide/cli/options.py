@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from rulehide.files.instance import Settings
 
 _TITLES = {
-    "hiding": "hiding (flags override the instance file)",
-    "mining": "mining",
-    "cost": "cost",
-    "columns": "columns (NAMES are separated by commas)",
+    "hiding": "what to hide, and what may be removed",
+    "mining": "how the recipient will mine",
+    "cost": "what each side effect costs",
+    "columns": "what the columns hold (NAMES are separated by commas)",
 }
 REMOVAL_ONLY = [s.name for s in settings_in("hiding", "cost") if s.name != "sensitive"]
 """The settings that only a search for a removal uses."""
@@ -45,7 +45,7 @@ def add_problem_arguments(parser: ArgumentParser) -> Action:
     """INPUT, which is returned, and a flag for every key of an instance file."""
     parser.usage = parser.usage or "%(prog)s INPUT [flags]"
     source = parser.add_argument(
-        "input", metavar="INPUT", type=Path, help="an instance file (.toml) or a table"
+        "input", metavar="INPUT", type=Path, help="an instance file (.toml), or a file of data"
     )
     for group, title in _TITLES.items():
         add = parser.add_argument_group(title).add_argument
@@ -57,7 +57,7 @@ def add_problem_arguments(parser: ArgumentParser) -> Action:
                     action="append",
                     type=Path,
                     metavar="FILE",
-                    help="sensitive rules, from any miner",
+                    help="a file of sensitive patterns, as mine or another miner prints them",
                 )
     add_reader_arguments(parser)
     return source
@@ -71,8 +71,8 @@ def hide_from_help(parser: ArgumentParser, *names: str) -> None:
 
 
 def add_reader_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("reading the table").add_argument
-    add("--data-dir", type=Path, metavar="DIR", help="where to look for a table that is not at its path")
+    add = parser.add_argument_group("reading the data").add_argument
+    add("--data-dir", type=Path, metavar="DIR", help="where else to look for an instance file's data")
     for setting in settings_in("reader"):
         add(setting.flag, **_declaration(setting))
 

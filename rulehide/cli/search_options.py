@@ -5,14 +5,20 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rulehide.base.choices import SOLVERS
+from rulehide.base.choices import EXACT_SOLVERS, SOLVERS
 from rulehide.base.errors import nearest
 
 DEFAULT_SECONDS = 60.0
 
 
-def add_search_arguments(parser: ArgumentParser, default_limit: float | None = DEFAULT_SECONDS) -> Any:
+def add_search_arguments(
+    parser: ArgumentParser, default_limit: float | None = DEFAULT_SECONDS, only_exact: bool = False
+) -> Any:
     """Returns the group, for a command to add to."""
+    solvers = f"{', '.join(EXACT_SOLVERS)} (default: auto)"
+    if not only_exact:
+        heuristics = [name for name in SOLVERS if name not in EXACT_SOLVERS]
+        solvers += f"; or a heuristic, which seeks no proof: {', '.join(heuristics)}"
     group = parser.add_argument_group("search")
     add = group.add_argument
     add(
@@ -20,11 +26,16 @@ def add_search_arguments(parser: ArgumentParser, default_limit: float | None = D
         type=one_of(SOLVERS),
         default="auto",
         metavar="NAME",
-        help=f"{', '.join(SOLVERS)} (default: auto)",
+        help=solvers,
     )
     add_time_limit(group, default_limit)
-    add("--threads", type=_whole_from(1), metavar="N", help="default: every core, up to 8; 1 repeats exactly")
-    add("--seed", type=_whole_from(0), default=0, metavar="N", help="default: 0")
+    add(
+        "--threads",
+        type=_whole_from(1),
+        metavar="N",
+        help="how many to use (default: every core, up to 8); with 1, a run that ends in time repeats",
+    )
+    add("--seed", type=_whole_from(0), default=0, metavar="N", help="fixes the random choices (default: 0)")
     add_verbose(group)
     return group
 

@@ -37,7 +37,16 @@ class _Named:
 
 @dataclass(frozen=True)
 class Rule(_Named):
-    """A class rule. `conditions` are (column, value) pairs in the table's column order."""
+    """A class rule, such as `overtime=yes & department=sales -> left=yes`.
+
+    Args:
+        conditions: The left side, as (column, value) pairs in the table's order of columns.
+        class_column: The column that the rule predicts.
+        label: The class that it predicts.
+
+    Attributes:
+        text (str): The rule as `mine` prints it.
+    """
 
     conditions: tuple[tuple[str, str], ...]
     class_column: str
@@ -59,11 +68,19 @@ class Rule(_Named):
 
 @dataclass(frozen=True)
 class Itemset(_Named):
-    """The items are in the data's own order of items."""
+    """A set of items that occur together, such as `{beer, nappies}`.
+
+    Args:
+        items: The items, in the data's own order of items.
+        stated_share: The support that another miner printed beside it, if any. Where the data gives another,
+            its items may have been misread.
+
+    Attributes:
+        text (str): The itemset as `mine` prints it.
+    """
 
     items: tuple[str, ...]
     stated_share: float | None = field(default=None, compare=False, repr=False)
-    """The support that another miner gave beside it. Where D has another, its items may be misread."""
 
     @property
     def body(self) -> tuple[str, ...]:
@@ -72,7 +89,17 @@ class Itemset(_Named):
 
 @dataclass(frozen=True)
 class AssociationRule(_Named):
-    """Each side is in the data's own order of items."""
+    """A rule between items, such as `{beer, crisps} => {nappies}`.
+
+    Args:
+        antecedent: The items on the left side, in the data's own order of items.
+        consequent: The items on the right side, in the same order.
+        stated_share: The support that another miner printed beside it, if any. Where the data gives another,
+            its items may have been misread.
+
+    Attributes:
+        text (str): The rule as `mine` prints it.
+    """
 
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]
@@ -123,7 +150,13 @@ class CodedPattern(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """How many rows support and oppose a rule."""
+    """How many rows support and oppose a pattern.
+
+    Attributes:
+        support (int): The rows that hold the whole pattern.
+        opponents (int): The rows that hold its left side, but not its right side.
+        confidence (float | None): The supporters' share of both. None when no row holds the left side.
+    """
 
     support: int
     opponents: int
@@ -149,10 +182,19 @@ class _AboutRule:
 
 @dataclass(frozen=True)
 class MinedRule(_AboutRule):
+    """A pattern that was mined, with its statistics.
+
+    Attributes:
+        rule: The `Rule`, `Itemset` or `AssociationRule`.
+        text (str): The pattern as `mine` prints it.
+        support (int): The number of rows that hold it.
+        confidence (float): Their share of the rows that hold its left side.
+        lift (float | None): The confidence, over the right side's share of the rows. None for an itemset.
+    """
+
     support: int
     confidence: float
     lift: float | None = field(default=None, compare=False)
-    """The confidence, over the class's share of the table."""
 
 
 @dataclass(frozen=True)

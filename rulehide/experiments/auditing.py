@@ -27,12 +27,20 @@ OBSERVED = {"seconds", "first_answer_seconds", "megabytes", "timed_out", "why"}
 
 @dataclass(frozen=True)
 class Audit:
+    """What `audit` found.
+
+    Attributes:
+        valid (bool): Whether everything held.
+        faults (list): A sentence for each thing that did not.
+        runs (int): The number of runs in the folder.
+        claims (int): The runs that claim to be optimal or infeasible.
+        certified (int): The claims that a certificate proves. The others rest on the solver.
+    """
+
     faults: list[str]
     runs: int = 0
     claims: int = 0
-    """The runs that claim to be optimal or infeasible."""
     certified: int = 0
-    """Those claims that a certificate proves. The others rest on the solver's word."""
 
     @property
     def valid(self) -> bool:
@@ -40,7 +48,22 @@ class Audit:
 
 
 def audit(folder: PathLike, *, deadline: Deadline | None = None) -> Audit:
-    """Scores every kept answer again, and compares the results and the summaries with what that gives."""
+    """Checks the folder of a benchmark or an experiment, with no solver.
+
+    It scores every kept answer again, checks each certificate, and works out the gaps and the summaries
+    again.
+
+    Args:
+        folder: An experiment's folder, or a benchmark's NAME-artefact.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        An `Audit`. A false figure or a changed file is among its `faults`.
+
+    Raises:
+        InputError: The folder holds no finished benchmark or experiment, or the extra "bench" is not
+            installed.
+    """
     import_extra("tabulate", "bench", "An audit")
     path = Path(folder)
     if path.is_file():

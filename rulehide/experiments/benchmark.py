@@ -63,10 +63,37 @@ def bench(
     on_row: OnRow | None = None,
     deadline: Deadline | None = None,
 ) -> Findings:
-    """Runs each method on each instance, skipping the runs that `output` already holds, unless `again`.
+    """Times each method on each instance, one run at a time, and verifies every answer.
 
-    The summary and the plot, written beside `output`, cover all its rows with this time limit and tie-break.
-    Raises InternalError, after writing everything, when a verified answer contradicts a claimed bound.
+    The summary and the plot are written beside `output`. They cover all its rows that have this time limit
+    and tie-break.
+
+    Args:
+        files: An instance file, a folder of them or a `Problem`; or several. A problem is written, with its
+            data, to the folder NAME-instances beside `output`.
+        methods: A method or several, each a text as for `--method` or a function. A dict gives them names. A
+            function may be a lambda, or come from a notebook.
+        output: The CSV file of results. The runs that it already holds are not repeated.
+        data_dir: A folder in which to look for data that is not at its instance's path.
+        time_limit: Seconds for each run.
+        tie_break: Have the solvers also seek the smallest removal.
+        solutions: A folder in which to keep each instance's best solution.
+        sources: More files or folders of your methods' source, to keep with the results.
+        again: Repeat the runs that `output` already holds.
+        baseline: The method against which wins and losses are counted. The default is the first.
+        fair_gaps: Also compare each answer with the best release that removes no more.
+        certificates: Keep a certificate for each claimed bound.
+        plot_format: "png", "pdf" or "svg".
+        on_row: A function that is called as runs finish, with the new row or None, the number of runs done,
+            and the number in all.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        The `Findings`. A method that fails gives a row with that status, and no exception.
+
+    Raises:
+        InputError: An argument or an instance is wrong, or the extra "bench" is not installed.
+        InternalError: A verified answer contradicts a claimed bound. Everything is written first.
     """
     require_runnable()
     stop, results = (deadline or Deadline()).within(), Path(output)

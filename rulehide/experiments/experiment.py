@@ -66,9 +66,29 @@ def run_experiment(
     on_row: OnRow | None = None,
     deadline: Deadline | None = None,
 ) -> Findings:
-    """Does the runs that the folder `output` does not hold yet, or all `again`, here or on a Dask cluster.
+    """Runs the grids of an experiment file, here or on a Dask cluster, and verifies every answer.
 
-    Raises InternalError, after writing everything, when a verified answer contradicts a claimed bound.
+    Args:
+        file: The experiment file.
+        output: The folder of results, by default FILE-results. The runs that it holds are not repeated.
+        data_dir: A folder in which to look for data that is not at its path.
+        workers: The number of local processes. The default is as many as the cores allow.
+        scheduler: The address of a Dask scheduler, to run on its cluster instead.
+        again: Repeat the runs that `output` already holds.
+        fair_gaps: Also compare each answer with the best release that removes no more. None, here and for the
+            next two, leaves the choice to the file.
+        certificates: Keep a certificate for each claimed bound.
+        plot_format: "png", "pdf" or "svg".
+        on_row: A function that is called as runs finish, with the new row or None, the number of runs done,
+            and the number in all.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+
+    Returns:
+        The `Findings`. A method that fails gives a row with that status, and no exception.
+
+    Raises:
+        InputError: The file or an argument is wrong, or the extra "bench" is not installed.
+        InternalError: A verified answer contradicts a claimed bound. Everything is written first.
     """
     require_runnable()
     if workers is not None and scheduler is not None:

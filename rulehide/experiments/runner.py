@@ -42,18 +42,30 @@ log = logging.getLogger(__package__)
 
 @dataclass(frozen=True)
 class Findings:
-    """What a benchmark or an experiment gave. `pending` counts the runs that a second call would do."""
+    """What `bench` or `run_experiment` gave.
+
+    Attributes:
+        rows (list): A dict for each run, with the columns of the results CSV.
+        summary (str): The summary's tables, in Markdown.
+        files (list): The paths of the results, summaries and plots.
+        notes (list): Sentences about anything that was left out or changed.
+        pending (int): The runs that are not done, which a second call would do.
+        artefact (pathlib.Path | None): The folder that `audit` checks.
+    """
 
     rows: list[Row] = field(repr=False)
     summary: str = field(repr=False)
-    """Markdown."""
     files: list[Path]
     notes: list[str]
     pending: int
     artefact: Path | None = None
-    """The folder that `audit` checks."""
 
     def to_frame(self) -> pd.DataFrame:
+        """Gives the runs as a table.
+
+        Returns:
+            A DataFrame with a row for each run.
+        """
         return pd.DataFrame(self.rows)
 
     def _repr_markdown_(self) -> str:

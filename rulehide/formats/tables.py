@@ -1,4 +1,4 @@
-"""The table formats, and reading a table in any of them. The content decides which, not the extension."""
+"""The table formats, and reading a table in any of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace

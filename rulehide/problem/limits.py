@@ -24,11 +24,21 @@ MAX_GROUPS = 200_000
 
 @dataclass(frozen=True)
 class Limit:
-    """A requirement on the rows that match `where`, or on those with each value of the column `each`.
+    """A requirement on a group of rows, for the `limits` of a `Problem`.
 
-    `where` is conditions, as "race=Black & sex=Female" or as a dictionary, or items. `max_removed` is a
-    count, or a share of the group rounded down. `min_share` and `max_share` are shares of the release. A
-    group's rate is the share of its rows that meet `rate_of`, which is written like `where`.
+    Name the group with `where`, `each` or both, and give at least one bound. `Problem` checks the limit
+    against the data, and raises `InputError` if it is wrong.
+
+    Args:
+        where: The group's conditions, as "race=Black & sex=Female" or as a dict; or its items.
+        each: A column. Each of its values makes one group.
+        max_removed: The most rows of the group that may go: a count, or a share of the group rounded down.
+        min_share: The least share of the release that the group may have.
+        max_share: The greatest share of the release that the group may have.
+        rate_of: Conditions, written like `where`. The group's rate is the share of its rows that meet them.
+        min_rate: The least rate in the release.
+        max_rate: The greatest rate in the release.
+        max_rate_drift: How far the rate may move from the original's.
     """
 
     where: str | Mapping[str, object] | Collection[str] | None = None

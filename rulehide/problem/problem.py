@@ -62,13 +62,72 @@ _HASHED_BY_MEANING = (
 
 
 class Problem:
-    """A table or some transactions, the mining thresholds, and what must be hidden.
+    """The data, the thresholds at which the recipient will mine it, and what must be hidden.
 
-    The arguments mirror the instance file.
-    `sensitive` and `keep_rules` take rules as text, as `mine` gives them, or as rows of its `to_frame()`.
-    `thresholds` maps sensitive patterns to support thresholds of their own. So may `sensitive`.
-    `keep_rows` takes row numbers from 1, a pandas Index of the table, or a boolean mask.
-    Raises InputError for anything that cannot be meant.
+    The arguments are the settings of an instance file. Most problems need only `data`, `min_support` and
+    `sensitive`, and for rules `min_confidence`. A count is an int. A share is a float, or a text such as
+    "5%".
+
+    Args:
+        data: A pandas DataFrame, an Arrow table such as polars', or a list of baskets. It is copied.
+        min_support: The recipient's support threshold: a count of rows, or a share.
+        min_confidence: The recipient's confidence threshold, a share. Itemsets have none.
+        sensitive: The patterns to hide: texts, sets of items, patterns that `mine` gave, or a DataFrame of
+            patterns. A dict gives each pattern its own threshold.
+        class_column: The column that class rules predict. The default is the one that the sensitive rules
+            predict, or else the last that is not ignored or dropped.
+        support_of: Whether a share as `min_support` is of the "released" data or of the "original".
+        max_length: The most items in an itemset, or on the left side of a rule.
+        scope: Whether "any" row may be removed, or only a row "supporting" a sensitive pattern.
+        max_removed: The budget: the most rows or items that may be removed, as a count, a share or "all".
+            Without it, `solve` uses the default budget.
+        lost_weight: The cost of each lost pattern.
+        ghost_weight: The cost of each ghost.
+        rule_weights: A dict that gives some patterns their own cost.
+        keep_rules: Patterns that must be mined from the release, given like `sensitive`.
+        keep_rows: Rows that must stay: numbers from 1, a pandas Index or a boolean mask.
+        hide_below: A lower support threshold, which the sensitive patterns must fall below.
+        hide_by: What must fall below its threshold: "support", "confidence", "either" or "both".
+        hide_confidence_below: A lower confidence threshold, which the sensitive rules must fall below.
+        hide_longer: Also hide each longer form of a sensitive pattern, and do not count it as lost.
+        max_drift: How far the share of any value or item may move.
+        drift_columns: The columns or items that `max_drift` covers. The default is the class, and every
+            column that rules use.
+        limits: A `Limit` on a group of rows, or several.
+        ignore: Columns that are released as they are, but never used in a pattern.
+        drop: Columns that are neither used nor released.
+        missing: What a missing cell does: "no-item" matches no condition, "drop-row" sets its row aside, and
+            "value" is a value like any other.
+        missing_values: The texts that mark a missing cell.
+        bins: For each numeric column, a list of cut points or a number of equal-frequency bins.
+        layout: "table", or for transactions "baskets", "pairs" or "flags". The default is "baskets" for a
+            list, and "table" for a DataFrame.
+        id_columns: The columns that name a transaction.
+        item_column: The column that holds a transaction's items.
+        patterns: What the recipient mines: "general-rules", "class-rules", "itemsets" or "rules". The default
+            is general rules on a table. On transactions it is rules with `min_confidence`, and else itemsets.
+        max_consequent: The most items on the right side of an association rule.
+        remove: "rows", or for transactions "items".
+        hide_similar: Also hide each mined pattern whose supporters overlap a sensitive one's by this share.
+        totals: What becomes of a row that may hold totals: "auto", "ask", "drop" or "keep".
+        quantity: In pairs, the column that marks a return by a quantity that is negative or 0. By default it
+            is found by its name, and "" means none.
+        may_empty: Let a transaction lose all its items.
+        thresholds: A dict that makes each of its patterns sensitive, with a support threshold of its own.
+        hide_among: Leave each sensitive pattern among so many others under the threshold.
+        disclosed_weight: Let a sensitive pattern stay, at this cost.
+
+    Attributes:
+        sensitive (tuple): The patterns to hide, with those that `hide_similar` adds. Each is a `Rule`, an
+            `Itemset` or an `AssociationRule`.
+        support_threshold: Its `at(rows)` gives the threshold as a count, in a release of so many rows.
+        sha256 (str): A hash of the data's values and the settings. Solutions and certificates carry it.
+
+    Raises:
+        InputError: The data or a setting is wrong, or past a limit of size.
+
+    Warns:
+        UserWarning: Some rows are set aside, such as a row of totals or one with no class.
     """
 
     # The table of settings reads these.
@@ -187,7 +246,17 @@ class Problem:
 
     @errors_for_python()
     def replace(self, **changes: Any) -> Problem:
-        """The same data with other settings. Those that say how to read a file cannot change."""
+        """Makes a problem with the same data and other settings.
+
+        Args:
+            **changes: Any arguments of `Problem` but `data`.
+
+        Returns:
+            A new `Problem`.
+
+        Raises:
+            InputError: A setting is wrong, or says how to read a file, as `separator` does.
+        """
         for name in changes.keys() - (DEFAULTS.keys() - {"data"}):
             if name in (setting.name for setting in settings_in("reader")):
                 raise InputError(f"{name} says how to read a file, so give it to read_instance.")
@@ -226,17 +295,36 @@ class Problem:
 
     @errors_for_python()
     def supporters(self, rule: RuleLike) -> Ints:
-        """The numbers of the rows that support a rule, ascending."""
+        """Finds the rows that hold a whole pattern.
+
+        Args:
+            rule: One pattern, given as for `sensitive`.
+
+        Returns:
+            A numpy array of row numbers from 1, ascending.
+
+        Raises:
+            InputError: The pattern cannot be read, or names something that the data lacks.
+        """
         table = self.table
         supporting = table.supporting(table.code(self._resolved([one_pattern(rule)])[0]))
         return table.row_numbers[supporting[table.distinct_of_row]]
 
     def to_frame(self) -> Any:
-        """The rows of D, without the dropped columns: a DataFrame, or baskets in the form that was given."""
+        """Gives the data, without the dropped columns and the rows that are set aside.
+
+        Returns:
+            A DataFrame, or baskets in the form that was given. A file's cells are text, indexed by row
+            number.
+        """
         return in_own_form(self.table, kept_lines(self.table))
 
     def baskets(self) -> list[set[str]]:
-        """A new set of items for each row of D, in order. A table's items read `column=value`."""
+        """Gives each row as a set of items. A table's items read `column=value`.
+
+        Returns:
+            A list of new sets of texts, in the order of the rows.
+        """
         table = self.table
         distinct = [list(map(table.item_text, items)) for items in table.holdings.tolist()]
         return [set(distinct[at]) for at in table.distinct_of_row.tolist()]
@@ -314,7 +402,15 @@ class Problem:
         return self.own_thresholds.get(rule, self.hiding_thresholds)
 
     def hiding_count(self, rule: Pattern, rows: int) -> int:
-        """The support below which a sensitive pattern is hidden, in a release of so many rows."""
+        """Gives the support that a sensitive pattern must fall below.
+
+        Args:
+            rule: A pattern of `Problem.sensitive`.
+            rows: The number of rows in the release, since a threshold may be a share of it.
+
+        Returns:
+            A count of rows.
+        """
         return min(threshold.at(rows) for threshold in self.thresholds_of(rule))
 
     @cached_property

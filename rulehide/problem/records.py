@@ -25,38 +25,61 @@ Reason = Literal[
 
 @dataclass(frozen=True)
 class RuleChange(ComparedRule):
-    """A hidden rule comes back at a threshold of `after.support`."""
+    """A pattern, counted in the original data and in the release.
+
+    Attributes:
+        rule: The `Rule`, `Itemset` or `AssociationRule`.
+        text (str): The pattern as `mine` prints it.
+        before (Counts): Its counts in the original.
+        after (Counts): Its counts in the release. A hidden pattern comes back at a threshold of that support.
+        reason (str): Why it is hidden or lost: "too_rare", "too_weak", or "generalised" by a shorter rule.
+            Why it is a ghost: "now_frequent", "now_confident", or "uncovered" by the loss of a shorter rule.
+            A disclosed pattern is "not_hidden".
+        related: The shorter rule that the reason speaks of, or None.
+        unavoidable (bool): Whether every sanitization loses it, since it contains a pattern that is hidden by
+            support.
+        lift_before (float | None): A sensitive pattern's lift in the original, where that is defined.
+        lift_after (float | None): Its lift in the release.
+        threshold (int | None): The count in the release that a sensitive pattern's support must be below.
+            None if it is hidden by confidence alone.
+    """
 
     reason: Reason
     related: Pattern | None = None
     unavoidable: bool = False
-    """Lost, as in any sanitization, since its items include those of a pattern that is hidden by support."""
     lift_before: float | None = field(default=None, compare=False)
     lift_after: float | None = field(default=None, compare=False)
-    """Of a sensitive pattern, where it is defined. A rule's is its confidence over its head's share of the
-    rows, and an itemset's is its share over the product of its items' shares."""
     threshold: int | None = field(default=None, compare=False)
-    """Of a sensitive pattern, the count in the release that hides it by support. None if no count does."""
 
 
 @dataclass(frozen=True)
 class Proxy(ComparedRule):
-    """A pattern mined from the release, which has much the same supporters in D as a named sensitive one."""
+    """A pattern that is mined from the release, and has much the same supporters as a sensitive one.
+
+    Attributes:
+        rule: The `Rule`, `Itemset` or `AssociationRule`.
+        text (str): The pattern as `mine` prints it.
+        of: The sensitive pattern.
+        overlap (float): The rows of the original that support both, over those that support either.
+    """
 
     of: Pattern
     overlap: float
-    """The rows of D that support both, over those that support either."""
 
 
 @dataclass(frozen=True)
 class CertifiedBound:
-    """A certificate proves that no sanitization costs less than `bound` or, with None, that none exists."""
+    """What a certificate proves.
+
+    Attributes:
+        bound (Fraction | None): No sanitization costs less than this. None means that none exists.
+        shortfall (str): Why the certificate proves less than was asked, if it does.
+        budget (int | None): If it is given, the proof covers only the sanitizations that remove no more.
+    """
 
     bound: Fraction | None
     shortfall: str = field(default="", compare=False)
-    """Why the certificate proves less than was asked, if it does."""
     budget: int | None = None
-    """If it is given, the proof covers only the sanitizations that remove at most so much."""
 
     @property
     def infeasible(self) -> bool:
@@ -65,7 +88,15 @@ class CertifiedBound:
 
 @dataclass(frozen=True)
 class Drift:
-    """A value's share of the rows, from 0 to 1, in the table and in the release."""
+    """How far one value's share of the rows has moved.
+
+    Attributes:
+        column (str): The value's column.
+        value (str): The value.
+        before (float): Its share of the original, from 0 to 1.
+        after (float): Its share of the release.
+        size (float): The distance between the two.
+    """
 
     column: str
     value: str
@@ -80,7 +111,15 @@ class Drift:
 
 @dataclass(frozen=True)
 class ValueChange(Drift):
-    """The class rates give the share of the value's rows in each class, and omit classes with none."""
+    """A `Drift`, with the value's rows and class rates.
+
+    Attributes:
+        rows_before (int): The rows of the original that have the value.
+        rows_after (int): Those of the release.
+        class_rates_before (dict): Each class's share of those rows in the original. A class with none is left
+            out.
+        class_rates_after (dict): The same in the release.
+    """
 
     rows_before: int
     rows_after: int
@@ -90,10 +129,16 @@ class ValueChange(Drift):
 
 @dataclass(frozen=True)
 class GroupChange:
-    """The rows that meet one or two conditions, in D and in the release.
+    """The rows that meet one or two conditions, in the original and in the release.
 
-    Their rate is the share of them that meet `rate_of`, and None if there are none. Without a class,
-    `rate_of` is None, and the rates are the group's shares of the rows.
+    Attributes:
+        text (str): The conditions.
+        rows_before (int): The group's rows in the original.
+        rows_after (int): Its rows in the release.
+        rate_of (str | None): The class whose rate is given. If it is None, the rates are the group's shares
+            of all the rows.
+        rate_before (float): The share of the group's rows that have that class, in the original.
+        rate_after (float | None): The same in the release, or None if the group is emptied.
     """
 
     text: str
@@ -121,7 +166,13 @@ class GroupMoves(NamedTuple):
 
 
 class Check(NamedTuple):
-    """One line of the list with which every report opens."""
+    """One of the six checks that say whether a release is fit to send.
+
+    Attributes:
+        name (str): "hidden", "file", "size", "groups", "association" or "crowd".
+        passed (bool): Whether the release passes it.
+        text (str): The finding, as the report words it.
+    """
 
     name: str
     passed: bool
@@ -129,31 +180,49 @@ class Check(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """Words to add to the same command, and the release that they were seen to give."""
+    """Settings that pass more checks, and the release that they gave when they were solved.
+
+    To follow it, call `solve(problem.replace(**advice.settings), **advice.options)` with your other
+    arguments.
+
+    Attributes:
+        flags (tuple): The words to add to the same command.
+        cost (int | float): The cost of that release.
+        removed (int): The rows or items that it removes.
+        passes (tuple): The names of the checks that it passes.
+        is_optimal (bool): Whether no release that meets these settings costs less.
+        settings (dict): The flags that change the problem, as arguments of `Problem.replace`.
+        options (dict): The other flags, as arguments of `solve`.
+    """
 
     flags: tuple[str, ...]
     cost: int | float
     removed: int
     passes: tuple[str, ...]
-    """The names of the checks that it passes."""
     is_optimal: bool
-    """Whether no release that meets these settings costs less."""
     settings: Mapping[str, Any]
     options: Mapping[str, Any]
-    """The same flags in Python, as arguments of `Problem.replace` and of `solve`."""
 
 
 class SmallerRelease(NamedTuple):
-    """A verified answer that removes fewer rows, or items, at a higher cost."""
+    """A verified answer that removes less, at a higher cost.
+
+    Attributes:
+        rows_removed (int): The rows or items that it removes.
+        cost (int | float): Its cost.
+    """
 
     rows_removed: int
     cost: int | float
 
 
 class Remedy(NamedTuple):
-    """What `max_removed`, `max_drift` or `max_cost` would make an infeasible problem feasible.
+    """A change to one setting that would make an infeasible problem feasible.
 
-    Anything below `at_least` is proved too little. `enough`, if known, is sufficient.
+    Attributes:
+        setting (str): "max_removed", "max_drift" or "max_cost".
+        at_least: Any value below this is proved too little.
+        enough: A value that is sufficient, or None if none was found.
     """
 
     setting: str
@@ -163,7 +232,16 @@ class Remedy(NamedTuple):
 
 @dataclass(frozen=True)
 class Progress:
-    """A snapshot of a running search."""
+    """The state of a running search, as `on_progress` gets it.
+
+    Attributes:
+        phase (str): What the search is doing.
+        cost (int | float | None): The cost of the best answer so far, or None before the first.
+        cost_bound (int | float): The proved lower bound on the cost.
+        removed (int | None): The rows or items that the best answer removes.
+        removed_bound (int): A proved lower bound on those, at that cost.
+        seconds (float): The time since the search began.
+    """
 
     phase: str
     cost: int | float | None

@@ -37,19 +37,36 @@ class Comparison:
     disclosed: list[ComparedRule]
     hidden: list[ComparedRule]
     accuracy: float
-    """On the original table, of the rules learned from the output."""
     original_accuracy: float
-    """On the original table, of its own rules."""
     still_predicted: Mapping[Pattern, float | None]
-    """The share of each sensitive rule's supporters that the output's rules still classify rightly."""
     drift: Drift
-    """The largest change in a value's share of the rows."""
     metrics: Mapping[str, float]
-    """The literature's measures, as for a removal, but over the learned rules."""
 
 
 @dataclass(frozen=True, repr=False)
 class Reconstruction(Comparison):
+    """The table that `reconstruct` built, and how the rules that are learned from it differ.
+
+    Each rule in the four lists has `text`, and its `Counts` as `before` and `after`. A default rule counts as
+    neither lost nor a ghost.
+
+    Attributes:
+        released (pandas.DataFrame): The new table.
+        lost (list): The non-sensitive rules that are not learned again.
+        ghost (list): The rules that are learned only from the new table.
+        disclosed (list): The sensitive rules that are learned from it, as they are or with more conditions.
+        hidden (list): The other sensitive rules.
+        still_predicted (dict): For each sensitive rule, the share of its supporters in the original that the
+            new rules classify rightly.
+        accuracy (float): That of the new rules, on the original table.
+        original_accuracy (float): That of the original's own rules.
+        drift (Drift): The value whose share of the rows moved most.
+        metrics (dict): The measures of a `Result`, but over the learned rules.
+        shares (list): For each non-sensitive `rule`, its `supporters` and its `rows` in the new table.
+        rules (RuleList): The original's rules.
+        relearned (RuleList): The new table's rules.
+    """
+
     method: str
     seed: int
     rules: RuleList

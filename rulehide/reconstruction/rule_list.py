@@ -17,14 +17,21 @@ from rulehide.reconstruction.class_rule import ClassRule
 
 @dataclass(frozen=True, eq=False)
 class RuleList:
-    """Iterating gives the rules that have conditions, each counted over the whole table."""
+    """The rules of a table, in the order in which they classify.
+
+    Iterating or indexing gives a `MinedRule` for each rule that has conditions, counted over the whole table.
+
+    Attributes:
+        default (str | None): The class that the default rule predicts, if the list has one.
+        source (str): Where the rules came from.
+        sampled_rows (int | None): The size of the sample that they were learned from, if not the whole table.
+    """
 
     table: Table = field(repr=False)
     coded: tuple[ClassRule, ...] = field(repr=False)
     default_label: int | None = field(repr=False)
     source: str
     sampled_rows: int | None = None
-    """The size of the sample that the rules were learned from, when that was not the whole table."""
 
     def __iter__(self) -> Iterator[MinedRule]:
         return iter(self.rules)

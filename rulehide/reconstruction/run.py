@@ -49,12 +49,34 @@ def reconstruct(
     deadline: Deadline | None = None,
     **arguments: Any,
 ) -> Reconstruction:
-    """Builds a table of the same size from the non-sensitive rules, in which no row supports a sensitive one.
+    """Builds a table of the same size from the non-sensitive rules, by a published heuristic.
 
-    `rules` is "ripper", "general", a file, or a list of rules. `relearn` is the learner run on the output:
-    "general" for general rules, else "ripper". `arguments` are Problem's for the table (`class_column`,
-    `ignore`, `drop`, `missing`, `missing_values`, `bins`) and the miner (`min_support`, `min_confidence`,
-    `max_length`). A Problem brings its own, and its sensitive rules. Bad input raises InputError.
+    No row of the output supports a sensitive rule. Unlike `solve`, it edits, repeats or invents rows, and
+    proves nothing about the side effects.
+
+    Args:
+        data: A DataFrame, or a `Problem` on a table, which brings its own settings.
+        sensitive: The rules to hide, given as for `Problem`. The default is a problem's own.
+        method: "lsa", "nlsa", "tr-a", "tr-s", "gr" or "lc".
+        rules: The rules to build from: "ripper", "general", the path of a file, or a list of rules.
+        prune: Whether RIPPER prunes and optimises its rules.
+        seed: Fixes the random choices.
+        counters: Whether LSA counts each value in the whole "table", or among the "supporters".
+        relearn: The learner that is run on the output: "ripper" or "general". The default is "general" for
+            general rules, and else "ripper".
+        keep_class_order: Have RIPPER take the output's classes in the input's order.
+        learn_from: The number of rows that RIPPER learns from. The default is all, or 50,000 on a table with
+            over 20,000 distinct rows.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+        **arguments: Those of `Problem` that describe the table, such as `class_column`, `drop` and `bins`.
+            For general rules, also `min_support`, `min_confidence` and `max_length`.
+
+    Returns:
+        A `Reconstruction`.
+
+    Raises:
+        InputError: An argument is wrong, the data is no table with a class, or there is no rule to build
+            from.
     """
     started = time.perf_counter()
     method = require_choice("method", method, METHODS)

@@ -97,7 +97,25 @@ def learn_rules(
     deadline: Deadline | None = None,
     **arguments: Any,
 ) -> RuleList:
-    """The rules that `reconstruct` would start from. The arguments are as there."""
+    """Learns the rules that `reconstruct` would build from.
+
+    Args:
+        data: A DataFrame, or a `Problem` on a table.
+        source: "ripper", "general", the path of a file, or a list of rules.
+        prune: Whether RIPPER prunes and optimises its rules.
+        seed: Fixes the random choices.
+        learn_from: The number of rows that RIPPER learns from. The default is all, or 50,000 on a table with
+            over 20,000 distinct rows.
+        deadline: For the commands, which share one time limit among their steps. Leave it out.
+        **arguments: Those of `Problem` that describe the table, such as `class_column`, `drop` and `bins`.
+            For general rules, also `min_support`, `min_confidence` and `max_length`.
+
+    Returns:
+        A `RuleList`.
+
+    Raises:
+        InputError: An argument is wrong, or the data is no table with a class.
+    """
     table, thresholds = table_and_thresholds(data, [], arguments)
     learner = Learner(prune, seed, learn_from, deadline or Deadline(), **thresholds)
     return learner.rules(table, source)

@@ -1,1 +1,1 @@
-"""One module per command, each with `add_arguments(parser)` and `run(args, deadline) -> int`."""
+"""One module per command, each with `ABOUT` for its help, `add_arguments` and `run`."""

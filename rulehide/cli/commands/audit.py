@@ -8,6 +8,11 @@ from rulehide.cli.output import Exit, print_json, say
 from rulehide.reports.text import counted, visible
 
 MOST_FAULTS = 20
+ABOUT = """\
+It scores every stored answer again, checks each certificate, and works out the
+tables again. A false figure or a changed file gives exit code 5.
+
+  rulehide audit bench-artefact"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,24 +15,47 @@ if TYPE_CHECKING:
     from rulehide.experiments.runner import OnRow
 
 METHOD_HELP = (
-    "repeat for each: a solver (default auto); textbook-cpsat, textbook-cbc or textbook-highs; "
-    "'NAME=SOLVER FLAGS'; NAME=file.py:function; NAME=module:function; "
-    "or 'NAME=COMMAND WORDS', where a word may be an input, {problem} {table} {rules} {fimi} {sensitive} "
-    "{items} {thresholds}, or an output, {out} {released} {released_fimi}"
+    "a method to run; repeatable. It is a solver of solve (default: auto); textbook-cpsat, textbook-cbc or "
+    "textbook-highs; 'NAME=SOLVER FLAGS'; your function, as NAME=file.py:function or NAME=module:function; "
+    "or your program, as 'NAME=COMMAND WORDS'. Its words may name the input files {problem} {table} {rules} "
+    "{fimi} {sensitive} {items} {thresholds}, and must name an output: {out} {released} {released_fimi}"
 )
+ABOUT = """\
+It does one run at a time, verifies each answer, and gives its gap: how far its
+cost is above the optimum. Run the same command again to do what is missing.
+
+  rulehide bench demo/staff.toml --method auto --method lsa-removal"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE [FILE ...] [flags]"
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="an instance file, or a folder of them")
     add("--method", action="append", help=METHOD_HELP)
-    add("--output", default="bench.csv", metavar="FILE", help="the results, resumed if there (bench.csv)")
-    add("--data-dir", metavar="DIR", help="where to look for a table that is not at its instance's path")
-    add("--time-limit", type=float, default=60, metavar="SECONDS", help="for each run (60)")
-    add("--tie-break", action=argparse.BooleanOptionalAction, default=False, help="also remove the fewest")
+    add("--output", default="bench.csv", metavar="FILE", help="the CSV file of results (default: bench.csv)")
+    add("--data-dir", metavar="DIR", help="where else to look for an instance file's data")
+    add(
+        "--time-limit", type=float, default=60, metavar="SECONDS", help="wall time for each run (default: 60)"
+    )
+    add(
+        "--tie-break",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="also seek the smallest removal at the least cost (default: no)",
+    )
     add("--solutions", metavar="DIR", help="keep each instance's best solution file here")
-    add("--source", action="append", default=[], metavar="PATH", help="more source of your methods, to keep")
-    add("--baseline", metavar="NAME", help="count wins, ties and losses against this method (the first)")
+    add(
+        "--source",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="more of your methods' source, to store with the results; repeatable",
+    )
+    add(
+        "--baseline",
+        metavar="NAME",
+        help="count wins, ties and losses against this method (default: the first)",
+    )
     add_shared_arguments(parser)
     parser.set_defaults(fair_gaps=True, certificates=False, plot_format="png")
 
@@ -41,9 +64,17 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     """The flags that `experiment` has too."""
     add, switch = parser.add_argument, argparse.BooleanOptionalAction
     add("--again", action="store_true", help="repeat these runs even if the results hold them")
-    add("--fair-gaps", action=switch, help="search for the best release of each answer's size (yes)")
-    add("--certificates", action=switch, help="keep a certificate for each claimed bound (no)")
-    add("--plot-format", metavar="png|pdf|svg", help="default: png")
+    add(
+        "--fair-gaps",
+        action=switch,
+        help="also compare each answer with the best one that removes no more (default: yes)",
+    )
+    add(
+        "--certificates",
+        action=switch,
+        help="store a proof of each lower bound on the cost, for audit (default: no)",
+    )
+    add("--plot-format", metavar="png|pdf|svg", help="the plots' format (default: png)")
 
 
 def shared_settings(args: argparse.Namespace) -> dict[str, Any]:

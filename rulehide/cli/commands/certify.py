@@ -18,6 +18,11 @@ from rulehide.reports.text import counted, number, visible
 from rulehide.reports.vocabulary import vocabulary
 
 DEFAULT_SECONDS = 120.0
+ABOUT = """\
+It proves again that nothing costs less than the solution, and writes each step
+to a certificate. Anyone with the data can check that with verify --certificate.
+
+  rulehide certify demo/staff.toml solution.json --certificate proof.cert"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:

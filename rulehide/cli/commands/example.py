@@ -12,11 +12,18 @@ from rulehide.cli.output import Exit, print_json, say
 from rulehide.reports.text import visible
 
 EXAMPLES = {"staff": "a synthetic table of staff records", "shop": "the till export of a made-up shop"}
+ABOUT = """\
+It writes a made-up table of staff records, and an instance file that says which
+rule to hide. It never replaces a file.
+
+  rulehide example demo"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="where to write it; made if need be")
-    parser.add_argument("--shop", action="store_true", help="transactions, and not a table")
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="the folder to write it in, which is made if need be"
+    )
+    parser.add_argument("--shop", action="store_true", help="write a shop's receipts instead")
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

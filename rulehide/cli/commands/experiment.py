@@ -5,13 +5,20 @@ import argparse
 from rulehide.base.deadline import Deadline
 from rulehide.cli.commands.bench import add_shared_arguments, conclude, shared_settings, shown_progress
 
+ABOUT = """\
+The experiment file names the data, the methods and the settings to vary. Each
+answer is verified and compared with the optimum. You get a CSV file, tables in
+Markdown and LaTeX, and plots. Run the same command again to do what is missing.
+The manual's page "Comparing methods" lists the file's keys."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE.toml [flags]"
     add = parser.add_argument
     add("file", metavar="FILE.toml", help="the experiment file")
-    add("--output", metavar="DIR", help="the results, tables and plots; resumed if there (FILE-results)")
-    add("--data-dir", metavar="DIR", help="where to look for a table that is not at its path")
-    add("--workers", type=int, metavar="N", help="local processes (one for each core)")
+    add("--output", metavar="DIR", help="the folder of results, tables and plots (default: FILE-results)")
+    add("--data-dir", metavar="DIR", help="where else to look for the data")
+    add("--workers", type=int, metavar="N", help="how many runs to do at once (default: as the cores allow)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
     add_shared_arguments(parser)
 

@@ -14,20 +14,31 @@ from rulehide.cli.search_options import add_search_arguments, search_settings
 from rulehide.reports.text import visible
 from rulehide.reports.vocabulary import vocabulary
 
+ABOUT = """\
+Other solvers read the integer program, and its optimum is the least cost. The
+JSON holds the rows, patterns and thresholds as numbers, for your own program.
+
+  rulehide export demo/staff.toml --output problem.json"""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s INPUT --output FILE [flags]"
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help="ends in .lp, .mps or .json"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the file, whose name ends in .lp, .mps or .json",
     )
     parser.add_argument(
         "--reduced",
         action="store_true",
-        help="search first as solve does, within 60 s unless --time-limit is given, and write the compact "
-        "relaxation that the search ended with",
+        help="search first, for 60 s by default, and write only the part of the program that the search "
+        "needed; its optimum is a lower bound on the cost",
     )
-    add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
+    add_search_arguments(parser, default_limit=None)
     hide_from_help(parser, "solver", "threads", "seed", "verbose")
 
 

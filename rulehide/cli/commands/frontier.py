@@ -11,11 +11,18 @@ from rulehide.cli.output import Exit, print_json, say, warn
 from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_search_arguments, search_settings
 
+ABOUT = """\
+The harm is the cost: the number of patterns that are lost, plus the new ones
+(ghosts). Removing more can cost less. To release one line of the list, give its
+amount to solve as --max-removed.
+
+  rulehide frontier demo/staff.toml"""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="a plot, as .png, .svg or .pdf")
-    add_search_arguments(parser)
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the list, as .png, .svg or .pdf")
     add_problem_arguments(parser)
+    add_search_arguments(parser, only_exact=True)
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

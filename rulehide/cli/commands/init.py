@@ -18,12 +18,24 @@ from rulehide.reports.text import counted, visible
 if TYPE_CHECKING:
     from rulehide.data.data import Data
 
+ABOUT = """\
+It looks at the data, suggests how to read it, and comments on each setting.
+Edit the file, and then give it to mine and solve.
+
+  rulehide init demo/staff.csv --class left"""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s TABLE [flags]"
+    parser.usage = "%(prog)s DATA [flags]"
     add = parser.add_argument
-    add("input", metavar="TABLE", type=Path, help="the table to describe")
-    add("-o", "--output", type=Path, metavar="FILE.toml", help="default: the table's name, in this folder")
+    add("input", metavar="DATA", type=Path, help="a file that holds a table or transactions")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE.toml",
+        help="the file to write (default: the data's name, in this folder)",
+    )
     add(
         "--class",
         dest="class_column",

@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from rulehide.problem.problem import Problem
 
 WIDEST_ALIGNED = 70
+ABOUT = """\
+Each line is one pattern, in the form that --hide and --hide-file take. Its
+support is the number of rows that hold it. A rule's confidence is their share
+of the rows that hold its left side.
+
+  rulehide mine demo/staff.csv --class left --min-support 8% --min-confidence 75%"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--predicts", action="append", metavar="NAME", help="only rules that predict this class or item")
     add("--uses", action="append", metavar="NAME", help="only those that use this item or column")
     add_time_limit(parser)
-    add_learner_arguments(parser)
     add_problem_arguments(parser)
+    add_learner_arguments(parser)
     hide_from_help(parser, "sensitive", "hide_file", "support_of", *REMOVAL_ONLY)
 
 

@@ -31,14 +31,34 @@ if TYPE_CHECKING:
 MOST_RULES = 12
 SECONDS_TO_WRITE = 1.5
 NOT_FOR_CLASS_TABLES = ("layout", "id_columns", "item_column", "patterns", "support_of", "max_consequent")
+ABOUT = """\
+These are the methods of Katsarou, Gkoulalas-Divanis and Verykios. They edit,
+repeat or invent rows until none supports a sensitive rule, and prove nothing
+about the other rules. To release real rows, use solve.
+
+  rulehide reconstruct demo/staff.toml --rules general --output rebuilt.csv"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reconstruction").add_argument
-    add("--method", default="lsa", metavar="lsa|nlsa|tr-a|tr-s|gr|lc", help="default: lsa")
+    add(
+        "--method",
+        default="lsa",
+        metavar="lsa|nlsa|tr-a|tr-s|gr|lc",
+        help="edit or discard real rows (lsa, the default, nlsa, tr-a, tr-s), or generate new ones (gr, lc)",
+    )
     add("--output", type=Path, metavar="FILE", help="write the rebuilt table")
-    add("--counters", default="table", metavar="table|supporters", help="what LSA counts (default: table)")
-    add("--relearn", metavar="ripper|general", help="the output's learner (default: as --rules, else ripper)")
+    add(
+        "--counters",
+        default="table",
+        metavar="table|supporters",
+        help="lsa edits the rarest value: rarest in the table (default), or among the rules' supporters",
+    )
+    add(
+        "--relearn",
+        metavar="ripper|general",
+        help="how to learn the rules of the output, to compare them (default: as --rules, or else ripper)",
+    )
     add("--keep-class-order", action="store_true", help="RIPPER orders the output's classes as the input's")
     add_time_limit(parser, None)
     add_learner_arguments(parser, "ripper")
@@ -47,13 +67,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_learner_arguments(parser: ArgumentParser, default: str = "general") -> None:
-    add = parser.add_argument_group("rule source").add_argument
-    add("--rules", default=default, metavar="ripper|general|FILE", help=f"default: {default}")
+    add = parser.add_argument_group("where the rules come from").add_argument
+    add(
+        "--rules",
+        default=default,
+        metavar="ripper|general|FILE",
+        help=f"learn them with RIPPER, mine them at the thresholds, or read a file (default: {default})",
+    )
     add(
         "--prune", action=BooleanOptionalAction, default=True, help="whether RIPPER prunes (default: it does)"
     )
-    add("--seed", default=0, metavar="N", help="for every random choice (default: 0)")
-    add("--learn-from", metavar="ROWS", help="RIPPER's sample (default: all; 50000 past 20000 distinct rows)")
+    add("--seed", default=0, metavar="N", help="fixes the random choices (default: 0)")
+    add(
+        "--learn-from",
+        metavar="ROWS",
+        help="how many rows RIPPER learns from (default: all, or 50000 if over 20000 rows are distinct)",
+    )
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

@@ -22,26 +22,46 @@ from rulehide.cli.progress import live_status
 from rulehide.cli.search_options import add_search_arguments, one_of, search_settings, seconds
 
 OUTPUTS = ("output", "solution", "report", "certificate")
+ABOUT = """\
+It removes rows or items until no sensitive pattern can be mined. The data that
+is left is the release. Its cost is the number of other patterns that are lost,
+plus the new ones (ghosts). It seeks the least cost, and a proof of that.
+
+  rulehide solve demo/staff.toml --output released.csv --solution solution.json
+
+A flag overrides the instance file. Send only the release: the other files name
+the sensitive patterns."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("what to write")
     add = group.add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="the release, in the input's format")
-    add("--release-bins", action="store_true", help="release each binned number as its bin")
-    add("--solution", type=Path, metavar="FILE", help="the solution, as JSON")
-    add("--report", type=Path, metavar="FILE.html", help="a self-contained page to look at")
-    add("--certificate", type=Path, metavar="FILE", help="a proof of the bound that needs no solver to check")
-    add = parser.add_argument_group("goal (default: the least cost, then the least removed)").add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="the release, which is the file to send")
+    add("--release-bins", action="store_true", help="write each number of a column with --bins as its range")
+    add("--solution", type=Path, metavar="FILE", help="the answer and its figures, as JSON, for verify")
+    add("--report", type=Path, metavar="FILE.html", help="the report, as one web page")
+    add(
+        "--certificate",
+        type=Path,
+        metavar="FILE",
+        help="a proof of the least cost, which needs no solver to check",
+    )
+    # INPUT may follow the files of --resume, which then takes it too. `_load` takes it back.
+    add_problem_arguments(parser).required = False
+    add = parser.add_argument_group("other goals than the least cost").add_argument
     add("--max-cost", metavar="N", help="remove the fewest rows or items, at a cost of at most N")
-    add("--hide-most", action="store_true", help="hide as many rules as --max-cost allows (default: 0)")
+    add(
+        "--hide-most",
+        action="store_true",
+        help="hide as many patterns as --max-cost allows, by default 0; the others can still be mined",
+    )
     add = add_search_arguments(parser).add_argument
     add(
         "--warm-start",
         type=one_of(WARM_STARTS),
         default="best",
         metavar="NAME",
-        help=f"{', '.join(WARM_STARTS)} (default: best)",
+        help=f"the heuristic that gives the first answer: {', '.join(WARM_STARTS)} (default: best)",
     )
     add(
         "--initial", type=Path, metavar="FILE", help="a solution, or the rows or items removed, to start from"
@@ -53,32 +73,35 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="CERTIFICATE",
-        help="go on from the bounds and the cores that these prove",
+        help="go on from what earlier runs proved in these certificates",
     )
-    add("--no-tie-break", dest="tie_break", action="store_false", help="stop once the cost is proved least")
+    add(
+        "--no-tie-break",
+        dest="tie_break",
+        action="store_false",
+        help="stop once the cost is proved least, without seeking the smallest removal at that cost",
+    )
     add(
         "--advice",
         action=BooleanOptionalAction,
-        help="seek flags that pass a failed check (by default, on up to 500,000 rows)",
+        help="if the release fails a check, seek flags that pass it (default: on up to 500,000 rows)",
     )
     add(
         "--work-limit",
         type=seconds,
         metavar="N",
-        help="a time limit in work done, of about N seconds; the search runs on one thread, and repeats",
+        help="stop after a fixed amount of work, about N seconds on one thread, so that the run repeats",
     )
-    add("--cross-check", action="store_true", help="have a second solver confirm the bound")
-    add("--textbook", action="store_true", help="solve the complete, unreduced model")
+    add("--cross-check", action="store_true", help="have a second solver confirm that nothing costs less")
+    add("--textbook", action="store_true", help="solve the complete integer program, with no reduction")
     add(
         "--without",
         action="append",
         type=one_of(TECHNIQUES),
         default=[],
         metavar="NAME",
-        help=f"switch off a technique; repeatable: {', '.join(TECHNIQUES)}",
+        help=f"switch off a technique, to measure it; repeatable: {', '.join(TECHNIQUES)}",
     )
-    # INPUT may follow the files of --resume, which then takes it too. `_load` takes it back.
-    add_problem_arguments(parser).required = False
 
 
 def run(args: Namespace, deadline: Deadline) -> int:

@@ -29,6 +29,12 @@ EXIT_OF_VERDICT = {
     "unattainable": Exit.REJECTED,
     "undecided": Exit.NOTHING_FOUND,
 }
+ABOUT = """\
+It mines the release again, checks that every sensitive pattern is hidden, and
+counts the patterns that are lost or new. State the problem as you did for solve.
+
+  rulehide verify demo/staff.toml solution.json
+  rulehide verify demo/staff.toml --released released.csv"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,19 +47,27 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--removed",
         type=Path,
         metavar="FILE",
-        help="the row numbers, or lines like 3,beer, that a method removed",
+        help="a file of what a method removed: row numbers from 1 or, for items, lines such as 3,beer",
     )
     add("--released", type=Path, metavar="FILE", help="the data that a method released")
-    add("--claim-cost", metavar="N", help="a claimed least cost; searches as solve does, for 60 s by default")
-    add("--exhaustive", action="store_true", help="also confirm the optimum, by exhaustive search")
+    add(
+        "--claim-cost",
+        metavar="N",
+        help="test that the least cost is N, by searching as solve does, for 60 s by default",
+    )
+    add(
+        "--exhaustive",
+        action="store_true",
+        help="also confirm the optimum by trying every removal, on small data",
+    )
     add("--certificate", type=Path, metavar="FILE", help="also check this proof of the optimum")
     group = parser.add_argument_group("what to write")
-    group.add_argument("--report", type=Path, metavar="FILE.html", help="a self-contained page to look at")
+    group.add_argument("--report", type=Path, metavar="FILE.html", help="the report, as one web page")
     group.add_argument(
         "--solution", type=Path, metavar="FILE", help="with --claim-cost: the best solution found"
     )
-    add_search_arguments(parser, default_limit=None)
     add_problem_arguments(parser)
+    add_search_arguments(parser, default_limit=None)
     hide_from_help(parser, "solver", "threads", "seed")
     parser.add_argument("stored", nargs="?", type=Path, metavar="SOLUTION.json", help="a solution to check")
 
