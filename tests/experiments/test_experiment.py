@@ -127,7 +127,7 @@ def test_the_manuals_heuristic_for_tables_hides_the_rules(folder):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)
     (folder / "mine.py").write_text("\n".join(blocks))
     shutil.copy(ROOT / "instances/voting/voting.csv", folder)
-    text = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)[1]
+    text = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)[0]
     (folder / "compare.toml").write_text(text.replace("draws = 10", "draws = 1"))
     rows = run_experiment("compare.toml", workers=1, fair_gaps=False).rows
     assert [row["status"] for row in rows] == [

@@ -266,9 +266,9 @@ def test_the_tables_compile(shop):
 
 @pytest.mark.parametrize("on_cluster", [False, True])
 def test_the_manuals_sweep_on_groceries_passes_audit(shared, folder, start, on_cluster):
-    manual = (ROOT / "docs/comparing.md").read_text()
+    manual = (ROOT / "docs/example-method.md").read_text()
     heuristic, design = (
-        re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("python", "toml")
+        re.findall(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[-1] for kind in ("python", "toml")
     )
     (folder / "mine.py").write_text(heuristic)
     (folder / "sweep.toml").write_text(design.replace("draws = 5", "").replace("0.008, 0.01, ", ""))

@@ -9,7 +9,7 @@ ABOUT = """\
 The experiment file names the data, the methods and the settings to vary. Each
 answer is verified and compared with the optimum. You get a CSV file, tables in
 Markdown and LaTeX, and plots. Run the same command again to do what is missing.
-The manual's page "Comparing methods" lists the file's keys."""
+The manual lists the file's keys, under "Benchmarks and experiments"."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
