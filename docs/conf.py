@@ -19,12 +19,14 @@ FILES_OUTSIDE = ("CHANGELOG.md", "CITATION.cff", "LICENSE")
 project = "rulehide"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
-smartquotes = False  # It would turn the two hyphens of a flag into a dash.
+smartquotes_action = "D"  # Dashes only, since a quoted value must keep its plain quotes.
 highlight_language = "text"
 
 default_role = "py:obj"
 add_module_names = False
 autodoc_typehints = "none"  # The docstrings say in words what the private type aliases mean.
+napoleon_use_ivar = True
+napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -73,6 +75,12 @@ def menu(text: str, caption: str = "") -> str:
     return "\n".join(["", "```{toctree}", *options, "", *entries, "```", ""])
 
 
+def link_classes(app: Sphinx, kind: str, name: str, thing: object, options: object, lines: list[str]) -> None:
+    """A leading dot has Sphinx look for a class in every module, so that docstrings need no paths."""
+    lines[:] = [re.sub(r"(?<!\S)`([A-Z]\w+)`", r"`.\1`", line) for line in lines]
+
+
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", gather_pages)
     app.connect("source-read", adapt_page)
+    app.connect("autodoc-process-docstring", link_classes)
