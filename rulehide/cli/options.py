@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from rulehide.files.instance import Settings
 
 _TITLES = {
-    "hiding": "what to hide, and what may be removed",
+    "hiding": "what to hide, and how",
     "mining": "how the recipient will mine",
     "cost": "what each side effect costs",
     "columns": "what the columns hold (NAMES are separated by commas)",

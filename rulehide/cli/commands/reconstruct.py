@@ -30,7 +30,15 @@ if TYPE_CHECKING:
 
 MOST_RULES = 12
 SECONDS_TO_WRITE = 1.5
-NOT_FOR_CLASS_TABLES = ("layout", "id_columns", "item_column", "patterns", "support_of", "max_consequent")
+NOT_FOR_CLASS_TABLES = (
+    "layout",
+    "id_columns",
+    "item_column",
+    "quantity",
+    "patterns",
+    "support_of",
+    "max_consequent",
+)
 ABOUT = """\
 These are the methods of Katsarou, Gkoulalas-Divanis and Verykios. They edit,
 repeat or invent rows until none supports a sensitive rule, and prove nothing
