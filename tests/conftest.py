@@ -1,3 +1,4 @@
+import re
 import signal
 from pathlib import Path
 
@@ -5,6 +6,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+
+
+def code_blocks(page, language):
+    """The fenced blocks of one language on a Markdown page, whose path is given from the root."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, code_blocks
 
 PAGES = [
     ROOT / "README.md",
@@ -15,12 +15,12 @@ PAGES = [
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_example_proves_an_optimum(monkeypatch, capsys, page):
     monkeypatch.chdir(ROOT)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1], {})
+    exec(code_blocks(page, "python")[0], {})
     assert capsys.readouterr().out.startswith("optimal")
 
 
 def test_ci_runs_the_readmes_test_command():
-    command = re.findall(r"```sh\n(.*?)\n```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    command = code_blocks("README.md", "sh")[1].removesuffix("\n")
     assert command in (ROOT / ".ci/run").read_text().splitlines()
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from rulehide.cli import COMMANDS
-from tests.conftest import ROOT
+from tests.conftest import ROOT, code_blocks
 
 
 def follow(page, run, folder):
@@ -81,7 +81,7 @@ def test_the_readmes_first_command_prints_what_it_shows(run, monkeypatch):
     monkeypatch.chdir(ROOT)
     commands = re.findall(r"^ +\.venv/bin/(rulehide [^&\n]+)", readme, re.MULTILINE)
     output = "".join(output_of(f"{command} --no-advice", run) for command in commands)
-    require_shown(re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1], output)
+    require_shown(code_blocks("README.md", "text")[0], output)
 
 
 def test_the_examples_in_the_help_run_in_turn(run):

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import signal
 import sys
@@ -18,7 +17,7 @@ from rulehide.experiments import audit, run_experiment, workers
 from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.experiment import Plan
 from rulehide.experiments.study import read_study
-from tests.conftest import ROOT
+from tests.conftest import ROOT, code_blocks
 from tests.experiments.conftest import RELEASED, eventually, pid_in, running
 
 TABLE = '[tables.paper]\npath = "paper.csv"\nmin_support = 2\nmin_confidence = 0.9\n'
@@ -124,10 +123,10 @@ def test_an_experiment_of_version_0_1_gives_the_same_draws_and_optima(folder):
 
 
 def test_the_manuals_heuristic_for_tables_hides_the_rules(folder):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)
+    blocks = code_blocks("docs/comparing.md", "python")
     (folder / "mine.py").write_text("\n".join(blocks))
     shutil.copy(ROOT / "instances/voting/voting.csv", folder)
-    text = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/comparing.md").read_text(), re.DOTALL)[0]
+    text = code_blocks("docs/comparing.md", "toml")[0]
     (folder / "compare.toml").write_text(text.replace("draws = 10", "draws = 1"))
     rows = run_experiment("compare.toml", workers=1, fair_gaps=False).rows
     assert [row["status"] for row in rows] == [

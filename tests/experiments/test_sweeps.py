@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import shutil
 import subprocess
 from collections import defaultdict
@@ -19,7 +18,7 @@ from rulehide.experiments.artefact import Artefact
 from rulehide.experiments.experiment import Plan
 from rulehide.experiments.study import read_study
 from tests.brute import brute_force
-from tests.conftest import ROOT
+from tests.conftest import ROOT, code_blocks
 from tests.experiments.test_experiment import LOCAL, start_scheduler
 
 OWN = """
@@ -266,10 +265,7 @@ def test_the_tables_compile(shop):
 
 @pytest.mark.parametrize("on_cluster", [False, True])
 def test_the_manuals_sweep_on_groceries_passes_audit(shared, folder, start, on_cluster):
-    manual = (ROOT / "docs/example-method.md").read_text()
-    heuristic, design = (
-        re.findall(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[-1] for kind in ("python", "toml")
-    )
+    heuristic, design = (code_blocks("docs/example-method.md", kind)[-1] for kind in ("python", "toml"))
     (folder / "mine.py").write_text(heuristic)
     (folder / "sweep.toml").write_text(design.replace("draws = 5", "").replace("0.008, 0.01, ", ""))
     where = {"workers": 1}
